@@ -1,0 +1,103 @@
+"""What is measured, and the targets that the figures are held to."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Literal, NamedTuple, get_args
+
+from benchmarks import trials
+from benchmarks.contenders import run_once
+from benchmarks.generate import orders_in
+from benchmarks.process import Sample
+from benchmarks.workload import REPEAT_EVERY, Format, Style, Workload
+
+
+class Key(NamedTuple):
+    case: str
+    contender: str = "ours"
+
+
+Trials = dict[Key, Callable[[], Sample]]
+
+
+@dataclass(frozen=True)
+class Target:
+    """A bound on one figure, or on its ratio to another."""
+
+    label: str
+    figure: Key
+    over: Key | None
+    bound: Literal["at least", "at most", "under"]
+    limit: float
+    metric: str = "seconds"
+
+
+@dataclass(frozen=True)
+class Scenario:
+    trials: Trials
+    targets: list[Target]
+
+
+def scenarios(scale: float, history_runs: int) -> dict[str, Scenario]:
+    def sized(orders: int, files: int) -> Workload:
+        blocks = int(orders * scale) // REPEAT_EVERY
+        return Workload(max(trials.SMALL.orders, blocks * REPEAT_EVERY), max(trials.SMALL.files, int(files * scale)))
+
+    medium, large, known = sized(2_000_000, 200), sized(20_000_000, 2_000), sized(20_000_000, 100_000)
+    usual = {"1k": trials.SMALL, "100k": sized(100_000, 5_000), "2m": medium}
+    big = {f: replace(sized(orders_in(2e9, f), 200), formats=(f,)) for f in get_args(Format)}
+    variants = {style: replace(medium, style=style) for style in get_args(Style)}
+    variants["dirty"] = replace(medium, bad_percent=20)
+    last_run = f"run-{history_runs}"
+    return {
+        "pyspark": Scenario(
+            _first_loads(usual, "ours", "pyspark", "floe", "duckdb"),
+            [Target(f"{case}: PySpark / ours", Key(case, "pyspark"), Key(case), "at least", 4) for case in usual],
+        ),
+        "dlt": Scenario(
+            _first_loads({"2m": medium}, "ours", "dlt"),
+            [Target("2m: dlt / ours", Key("2m", "dlt"), Key("2m"), "at least", 10)],
+        ),
+        "large": Scenario(
+            _first_loads({"2m": medium}, "ours") | _first_loads({"20m": large}, "ours", "floe"),
+            [
+                Target("20m: ours / Floe", Key("20m"), Key("20m", "floe"), "at most", 1),
+                Target("20m / 2m", Key("20m"), Key("2m"), "at most", 11),
+                Target("20m: peak memory, GB", Key("20m"), None, "under", 4, "peak_gb"),
+            ],
+        ),
+        "big-file": Scenario(
+            _first_loads({f"{f}-split": w for f, w in big.items()}, "ours")
+            | _first_loads({f"{f}-whole": replace(w, files=1) for f, w in big.items()}, "ours"),
+            [Target(f"one {f} file / many", Key(f"{f}-whole"), Key(f"{f}-split"), "at most", 1.5) for f in big],
+        ),
+        "incremental": _later_drop("new orders", known, trials.SMALL, limit=2),
+        "corrections": _later_drop("corrections", known, replace(trials.CORRECTIONS, corrects_before=known.orders), 3),
+        "history": Scenario(
+            {Key(f"run-{number}"): partial(trials.nth_small_run, number) for number in (10, history_runs)},
+            [Target(f"small run {history_runs:,} / small run 10", Key(last_run), Key("run-10"), "at most", 1.3)],
+        ),
+        "idle-tick": Scenario(
+            {Key("idle"): partial(trials.idle_tick, known), Key("walk"): partial(trials.bare_walk, known)},
+            [Target("idle sensor tick / bare walk with stat", Key("idle"), Key("walk"), "at most", 3)],
+        ),
+        "help": Scenario(
+            {Key("help"): trials.help_command},
+            [Target("Dagster and Spark packages imported", Key("help"), None, "at most", 0, "heavy_imports")],
+        ),
+        "variants": Scenario(
+            _first_loads(variants, "ours"),
+            [Target(f"{case} / plain", Key(case), Key("plain"), "at most", 3) for case in variants if case != "plain"],
+        ),
+    }
+
+
+def _first_loads(cases: dict[str, Workload], *contenders: str) -> Trials:
+    return {Key(case, name): partial(run_once, name, w) for case, w in cases.items() for name in contenders}
+
+
+def _later_drop(what: str, base: Workload, drop: Workload, limit: float) -> Scenario:
+    return Scenario(
+        {Key("empty"): partial(trials.onto_empty, base, drop), Key("loaded"): partial(trials.onto_loaded, base, drop)},
+        [Target(f"{drop.orders:,} {what}: loaded / empty warehouse", Key("loaded"), Key("empty"), "at most", limit)],
+    )
