@@ -1,0 +1,42 @@
+"""Real services, each started on first use and shared by the tests. Run `.ci/install-services` first."""
+
+import pytest
+
+from . import spark_servers, unity_server
+from .installed import is_installed
+from .s3_server import S3Server
+
+
+@pytest.fixture(scope="session")
+def s3(tmp_path_factory):
+    with S3Server(tmp_path_factory.mktemp("s3")) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def spark_cluster(tmp_path_factory, s3):
+    with spark_servers.spark_cluster(tmp_path_factory.mktemp("cluster"), s3.client_environment) as cluster:
+        yield cluster
+
+
+@pytest.fixture(scope="session")
+def spark_connect_url(tmp_path_factory, s3):
+    folder = tmp_path_factory.mktemp("connect")
+    with spark_servers.spark_connect_server(folder, s3.spark_settings, s3.client_environment) as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def unity_catalog(tmp_path_factory):
+    with unity_server.unity_catalog(tmp_path_factory.mktemp("unity")) as catalog:
+        yield catalog
+
+
+@pytest.fixture(scope="session")
+def unity_connect_url(request, tmp_path_factory):
+    """A Spark Connect server whose catalog `main` is Unity Catalog."""
+    if not is_installed("unity-connector"):
+        pytest.skip("Unity Catalog's Spark connector is not installed; see the output of .ci/install-services")
+    settings = request.getfixturevalue("unity_catalog").spark_settings
+    with spark_servers.spark_connect_server(tmp_path_factory.mktemp("unity-connect"), settings) as url:
+        yield url
