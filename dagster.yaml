@@ -1,0 +1,1 @@
+orders_platform/templates/dagster.yaml

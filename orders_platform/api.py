@@ -1,0 +1,47 @@
+"""The Python interface: what `orders run`, `orders promote` and `orders status` do."""
+
+from collections.abc import Sequence
+from datetime import date
+from typing import Any
+
+import msgspec
+
+from orders_platform.operations.instance import execute
+from orders_platform.pipeline.result import RunResult
+from orders_platform.settings import Settings, load_settings
+
+__all__ = ["RunResult", "Settings", "load_settings", "promote", "run"]
+
+
+def run(
+    settings: Settings | None = None,
+    *,
+    promote: bool = False,
+    reprocess: bool = False,
+    from_date: date | None = None,
+    to_date: date | None = None,
+    files: Sequence[str] | None = None,
+) -> RunResult:
+    """Drafts the pending files and, with `promote`, publishes them. Raises OrdersError if it is blocked."""
+    return _execute(
+        settings,
+        DRAFT_ONLY_MODE=not promote,
+        reprocess=reprocess,
+        from_date=from_date and from_date.isoformat(),
+        to_date=to_date and to_date.isoformat(),
+        files=None if files is None else list(files),
+    )
+
+
+def promote(job_run_id: str, settings: Settings | None = None, *, dry_run: bool = False) -> RunResult:
+    """Publishes exactly this draft. With `dry_run`, only works out the `effect`."""
+    return _execute(settings, assets=["fact_orders"], DRAFT_ONLY_MODE=dry_run, job_run_id=job_run_id)
+
+
+def _execute(settings: Settings | None, **options: Any) -> RunResult:
+    done = execute(settings or load_settings(), "orders_job", **options)
+    reports = [event.event_specific_data.materialization for event in done.get_asset_materialization_events()]  # type: ignore[union-attr]
+    reports += [event.event_specific_data.asset_observation for event in done.get_asset_observation_events()]  # type: ignore[union-attr, misc]
+    result = msgspec.convert(next(r.metadata["result"].value for r in reports if "result" in r.metadata), RunResult)
+    result.dagster_run_id = done.run_id
+    return result

@@ -1,0 +1,56 @@
+"""The `orders` command. Commands import what they need when they run, so that `--help` is instant."""
+
+import gc
+import json
+import logging
+import os
+import sys
+import warnings
+
+import typer
+
+from orders_platform.cli import batches
+from orders_platform.cli.common import err, plain
+from orders_platform.errors import OrdersError
+
+app = typer.Typer(
+    help="Order files to fact_orders: every order once, right to the cent, with a reason for every reject.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.add_typer(batches.app)
+
+
+def main() -> None:
+    warnings.simplefilter("ignore")
+    logging.getLogger().addHandler(logging.NullHandler())
+    gc.set_threshold(200_000, 50, 100)  # imports and JSON parsing make many objects and few cycles
+    code = run(sys.argv[1:])
+    gc.freeze()  # or the interpreter would walk them all once more at exit
+    sys.exit(code)
+
+
+def run(arguments: list[str]) -> int:
+    def fail(kind: str, message: str, hint: str, code: int) -> int:
+        if "--json" in arguments:
+            print(json.dumps({"ok": False, "error": {"type": kind, "message": message, "hint": hint}}), file=sys.stderr)
+        else:
+            err.print(plain(f"error: {message}"), style="red")
+            if hint:
+                err.print(plain(hint))
+        return code
+
+    try:
+        return app(arguments or ["--help"], "orders", standalone_mode=False) or 0
+    except OrdersError as error:
+        return fail(type(error).__name__, error.message, error.hint, error.exit_code)
+    except typer.TyperException as error:
+        return fail("UsageError", error.format_message(), "See `orders --help`.", 2)
+    except (KeyboardInterrupt, typer.Abort):
+        return fail("Interrupted", "Interrupted.", "Nothing is lost: run again.", 1)
+    except Exception as error:
+        if os.environ.get("DEBUG_ORDERS"):
+            raise
+        hint = "Nothing is lost: mend the cause and run again. DEBUG_ORDERS=1 shows the traceback."
+        return fail(type(error).__name__, str(error).strip()[:2000] or repr(error), hint, 1)

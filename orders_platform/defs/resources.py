@@ -1,0 +1,71 @@
+"""The run's configuration, and its hold on the warehouse."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import date
+from typing import TYPE_CHECKING
+
+import dagster as dg
+from pydantic import Field
+
+from orders_platform.defs.liveness import alive
+from orders_platform.errors import SettingsError
+from orders_platform.lakehouse.warehouse import Warehouse, open_warehouse
+from orders_platform.pipeline.batch import Batch
+from orders_platform.pipeline.pick import Selection
+from orders_platform.pipeline.writer import writing
+from orders_platform.settings import Settings, load_settings
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+    from orders_platform.pipeline.plan import Plan
+
+
+@dataclass
+class OrdersRun:
+    """What the steps of one run share. They run in one process, which holds the writer's lock throughout."""
+
+    config: OrdersResource
+    warehouse: Warehouse
+    batch: Batch | None = None
+    plan: Plan | None = None
+
+
+class OrdersResource(dg.ConfigurableResource):
+    DRAFT_ONLY_MODE: bool = Field(True, description="True: write the draft and stop. False: also publish it.")
+    job_run_id: str | None = Field(None, description="The batch for a run without raw_order_files; else the latest.")
+    reprocess: bool = Field(False, description="Read files again although the state has them.")
+    from_date: str | None = Field(None, description="Only YYYY/MM/DD folders from this day, as YYYY-MM-DD.")
+    to_date: str | None = Field(None, description="Only YYYY/MM/DD folders up to this day, as YYYY-MM-DD.")
+    files: list[str] | None = Field(None, description="Only these paths below the source.")
+    config: str | None = Field(None, description="The settings file; else orders.toml.")
+    space: str | None = Field(None, description="The space in the settings file.")
+    source: str | None = Field(None, description="Overrides the setting.")
+    warehouse: str | None = Field(None, description="Overrides the setting.")
+
+    def settings(self) -> Settings:
+        return load_settings(self.config, space=self.space, source=self.source, warehouse=self.warehouse)
+
+    def selection(self) -> Selection:
+        try:
+            first, last = (date.fromisoformat(day) if day else None for day in (self.from_date, self.to_date))
+        except ValueError as error:
+            raise SettingsError(f"{error}.", "Write dates as YYYY-MM-DD.") from error
+        if first and last and first > last:
+            raise SettingsError(f"The first day, {first}, is after the last, {last}.")
+        return Selection(self.reprocess, first, last, self.files)
+
+    @contextmanager
+    def yield_for_execution(self, context: dg.InitResourceContext) -> Iterator[OrdersRun]:  # type: ignore[override]
+        with alive(context), open_warehouse(self.settings(), _pyspark_session) as warehouse, writing(warehouse):
+            yield OrdersRun(self, warehouse)
+
+
+def _pyspark_session(spark_config: dict[str, str]) -> SparkSession:
+    from dagster_pyspark import LazyPySparkResource
+
+    return LazyPySparkResource(spark_config=spark_config).spark_session

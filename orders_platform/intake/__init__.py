@@ -1,0 +1,1 @@
+"""Files to text records. No Dagster, no tables."""

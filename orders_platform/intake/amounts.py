@@ -1,0 +1,79 @@
+"""Amounts as people write them, respelled as `-1234.50`."""
+
+import re
+import unicodedata
+from decimal import Decimal
+from functools import lru_cache
+
+from orders_platform.intake.spelling import Ambiguous, Unreadable
+
+NUMBER = r"^-?[0-9]{1,30}(\.[0-9]{1,40})?$"
+# One separator before three digits: thousands or decimals, and only the file can tell.
+AMBIGUOUS = r"^-?[1-9][0-9]{0,2}[.,][0-9]{3}$"
+
+ABSENT = {"NULL", "N/A"}
+CURRENCY = r"(?:[A-Z]{3}|(?:[A-Z]{1,2})?¤|kr\.?|zł|Kč|Fr\.)"
+DRESSED = re.compile(
+    rf"(?P<before>[-+]?) ?(?:{CURRENCY} ?)?(?P<inside>[-+(]?) ?(?P<body>[0-9.,' ]*[0-9][.,]?)"
+    rf"(?:[eE](?P<exponent>[-+]?[0-9]{{1,3}}))?(?P<closed>\)?) ?(?P<after>-?) ?{CURRENCY}?(?P<last>-?)"
+)
+BODY = {
+    point: re.compile(
+        rf"(?P<whole>[0-9]*|[1-9][0-9]{{0,2}}(?P<group>[{group}' ])(?:[0-9]{{3}}(?P=group))*[0-9]{{3}}"
+        rf"|[1-9][0-9]?(?:[{group}][0-9]{{2}})+[{group}][0-9]{{3}}(?=[.]))(?:[{point}](?P<fraction>[0-9]*))?"
+    )
+    for point, group in (".,", ",.")
+}
+# Letters after a number that scale or sign it, and so are not a currency.
+NOT_CURRENCIES = re.compile(r"MIO|MLN|MRD|MIL|BLN|TSD|THS|NEG")
+LOOKALIKES = str.maketrans("\u2212\u2012\u2013\u2014\u2010\u2011\u00a0\u202f\u2009\u2019", "------   '")
+
+
+def respell(text: str, point: str | None) -> str | None:
+    """`point` is the feed's decimal separator. Raises Ambiguous where there is none and the value needs one."""
+    readings = _readings(text)
+    if readings is None:
+        return None
+    if point and point in readings:
+        return readings[point]
+    if point and readings:
+        raise Unreadable(f"is not an amount with decimal_separator {point!r}")
+    if not readings:
+        raise Unreadable("is not an amount")
+    if len(set(readings.values())) > 1:
+        raise Ambiguous("could have decimals or thousands, and its file uses both marks: set decimal_separator")
+    return next(iter(readings.values()))
+
+
+def evidence(text: str) -> str | None:
+    """The decimal separator, if the value can be read with one only."""
+    readings = _readings(text) or {}
+    return next(iter(readings)) if len(readings) == 1 else None
+
+
+@lru_cache(maxsize=1 << 16)
+def _readings(text: str) -> dict[str, str] | None:
+    """The value under each decimal separator that it allows; None if it means that there is no amount."""
+    if text.upper() in ABSENT:
+        return None
+    if len(text) > 100 or NOT_CURRENCIES.search(text):
+        return {}
+    if not text.isascii():
+        text = "".join("¤" if unicodedata.category(c) == "Sc" else c for c in text.translate(LOOKALIKES))
+    text = text.replace("$", "¤")
+    bracketed = text[0] == "(" and text[-1] == ")"
+    match = DRESSED.fullmatch(text[1:-1].strip() if bracketed else text)
+    if not match or (match["inside"] == "(") != bool(match["closed"]):
+        return {}
+    signs = "(" * bracketed + "".join(match.group("before", "inside", "after", "last"))
+    if len(signs) > 1 or (match["after"] and match["body"][-1] in ".,"):  # German `12,-` is twelve, not minus
+        return {}
+    readings = {}
+    for point, pattern in BODY.items():
+        if (body := pattern.fullmatch(match["body"].strip())) and not (match["exponent"] and body["group"]):
+            whole = re.sub("[^0-9]", "", body["whole"]) if body["group"] else body["whole"] or "0"
+            number = f"{'-' if signs in ('-', '(') else ''}{whole}.{body['fraction'] or 0}"
+            readings[point] = f"{Decimal(number + 'e' + match['exponent']):f}"[:100] if match["exponent"] else number
+    if match["exponent"] and readings:  # no thousands here, so either mark is the decimal one
+        return dict.fromkeys(BODY, next(iter(readings.values())))
+    return readings

@@ -1,0 +1,169 @@
+"""Chunks to Arrow batches of trimmed text in one spelling. Small files share a batch, and so its fixed costs."""
+
+from collections.abc import Callable, Iterable
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from orders_platform.intake import amounts, times
+from orders_platform.intake.fields import Layout
+from orders_platform.intake.order_file import OrderFile
+from orders_platform.intake.records import Chunk, shown
+from orders_platform.intake.spelling import Ambiguous, Unreadable
+from orders_platform.settings.model import AMOUNT_FIELDS, ITEM_FIELDS, ORDER_FIELDS
+
+TEXT = pa.string()
+NO_TEXT = pa.scalar(None, TEXT)
+ITEM = pa.struct([(field, TEXT) for field in ITEM_FIELDS])
+RESPELLED = ("order_ts", *AMOUNT_FIELDS)  # these also travel as they were sent, for the quarantine
+
+
+def record_schema(extra_columns: Iterable[str]) -> pa.Schema:
+    """A row is a record, or the `summary` that closes a file."""
+    text = [*ORDER_FIELDS, *extra_columns, *(f"{field}_sent" for field in RESPELLED), "problem", "line", "summary"]
+    place = [("file_id", pa.int32()), ("feed", pa.int32()), ("record_number", pa.int64())]
+    return pa.schema([*place, *((name, TEXT) for name in text), ("items", pa.list_(ITEM))])
+
+
+class Piece(NamedTuple):
+    file_id: int
+    file: OrderFile
+    first_record: int
+    chunk: Chunk
+
+
+def kind_of(chunk: Chunk) -> tuple:
+    """Chunks of one feed and kind can share a batch."""
+    return frozenset(chunk.numbers), chunk.items is None
+
+
+def record_batch(columns: dict[str, pa.Array], size: int, schema: pa.Schema) -> pa.RecordBatch:
+    arrays = [columns[field.name] if field.name in columns else pa.nulls(size, field.type) for field in schema]
+    return pa.record_batch(arrays, schema)
+
+
+class BatchBuilder:
+    def __init__(self, pieces: list[Piece], layout: Layout) -> None:
+        self.pieces, self.layout = pieces, layout
+        self.chunks = [piece.chunk for piece in pieces]
+        self.sizes = [chunk.size for chunk in self.chunks]
+        self.size = sum(self.sizes)
+        self.starts = np.cumsum([0, *self.sizes[:-1]])
+        self.piece_of = np.repeat(np.arange(len(pieces)), self.sizes)
+        self.problems: dict[int, list[str]] = {}
+        self.lines: dict[int, str] = {}
+        for start, chunk in zip(self.starts.tolist(), self.chunks, strict=True):
+            self.problems |= {start + position: problems for position, problems in chunk.problems.items()}
+            self.lines |= {start + position: line for position, line in chunk.unparsed.items()}
+
+    def build(self, feed: int, schema: pa.Schema) -> pa.RecordBatch:
+        rows = np.arange(self.size)
+        columns = _joined([chunk.columns for chunk in self.chunks], self.sizes)
+        columns |= {f"{field}_sent": columns[field] for field in RESPELLED if field in columns}
+        for field in self.layout.amounts:
+            if field in columns:
+                columns[field] = self._amounts(field, columns[field], rows)
+        for field in self.layout.times:
+            if field in columns:
+                columns[field] = self._times(field, columns[field], rows)
+        if (items := self._items(columns)) is not None:
+            columns["items"] = items
+        offsets = np.array([piece.first_record for piece in self.pieces]) - self.starts
+        columns |= {
+            "file_id": pa.array(np.array([piece.file_id for piece in self.pieces], np.int32)[self.piece_of]),
+            "feed": pa.array(np.full(self.size, feed, np.int32)),
+            "record_number": pa.array(rows + offsets[self.piece_of]),
+            "problem": self._sparse({row: "; ".join(dict.fromkeys(p))[:2000] for row, p in self.problems.items()}),
+            "line": self._sparse(self.lines),
+        }
+        return record_batch(columns, self.size, schema)
+
+    def _items(self, columns: dict[str, pa.Array]) -> pa.Array | None:
+        if listed := [chunk.items for chunk in self.chunks if chunk.items]:
+            counts = np.fromiter(chain.from_iterable(items.counts for items in listed), np.int32)
+            values = _joined([items.columns for items in listed], [sum(items.counts) for items in listed])
+        elif values := {field: columns[field] for field in ITEM_FIELDS if field in columns}:
+            # The record is its own single item, unless its item cells are all empty.
+            filled = np.any([np.asarray(column.is_valid()) for column in values.values()], axis=0)
+            counts, values = filled.astype(np.int32), {field: column.filter(filled) for field, column in values.items()}
+        else:
+            return None
+        rows = np.repeat(np.arange(self.size), counts)
+        fields = [self._amounts(f, values[f], rows) if f in values else pa.nulls(len(rows), TEXT) for f in ITEM_FIELDS]
+        offsets = pa.array(np.concatenate([[0], np.cumsum(counts)]), pa.int32())
+        return pa.ListArray.from_arrays(offsets, pa.StructArray.from_arrays(fields, fields=list(ITEM)))
+
+    def _amounts(self, field: str, values: pa.Array, rows: np.ndarray) -> pa.Array:
+        point = "." if field in self.chunks[0].numbers else self.layout.feed.decimal_separator
+        plain = pc.match_substring_regex(values, r"^-?[0-9]{1,30}$" if point == "," else amounts.NUMBER)
+        if not point:
+            plain = pc.and_not(plain, pc.match_substring_regex(values, amounts.AMBIGUOUS))
+        return self._respelled(field, values, rows, plain, amounts.respell, point, lambda file: file.decimal_separator)
+
+    def _times(self, field: str, values: pa.Array, rows: np.ndarray) -> pa.Array:
+        pattern = self.layout.feed.timestamp_format if field == "order_ts" else None
+        plain = pc.is_null(values) if pattern else pc.match_substring_regex(values, f"^({times.ISO}|{times.DIGITS})$")
+        return self._respelled(
+            field, values, rows, plain, lambda text, order: times.respell(text, order, pattern), None,
+            lambda file: file.date_order,
+        )  # fmt: skip
+
+    def _respelled(
+        self,
+        field: str,
+        values: pa.Array,
+        rows: np.ndarray,
+        plain: pa.Array,
+        respell: Callable[[str, str | None], str | None],
+        convention: str | None,
+        convention_of: Callable[[OrderFile], str | None],
+    ) -> pa.Array:
+        """Python sees each distinct value that is not plain, and then only the rows that this did not settle."""
+        odd = pc.invert(plain).fill_null(False)
+        if not odd.true_count:
+            return values
+        encoded = values.filter(odd).dictionary_encode()
+        texts, codes = encoded.dictionary.to_pylist(), encoded.indices.to_numpy().copy()
+        results: list[str | None] = []
+        failures: dict[int, Unreadable] = {}
+
+        def attempt(text: str, convention: str | None) -> int:
+            try:
+                results.append(respell(text, convention))
+            except Unreadable as error:
+                failures[len(results)] = error
+                results.append(None)
+            return len(results) - 1
+
+        for text in texts:
+            attempt(text, convention)
+        unsettled = np.flatnonzero(np.isin(codes, list(failures)))
+        settled: dict[tuple[str, str | None], int] = {}
+        for position, row in zip(unsettled.tolist(), rows[np.asarray(odd)][unsettled].tolist(), strict=True):
+            code = int(codes[position])
+            text = texts[code]
+            if isinstance(failures[code], Ambiguous):
+                key = (text, convention_of(self.pieces[self.piece_of[row]].file))
+                code = codes[position] = settled[key] = settled[key] if key in settled else attempt(*key)
+            if code in failures:
+                self.problems.setdefault(row, []).append(f"{field} {shown(text)} {failures[code]}")
+        return pc.replace_with_mask(values, odd, pa.array(results, TEXT).take(codes))
+
+    def _sparse(self, texts: dict[int, str]) -> pa.Array:
+        indices = np.full(self.size, len(texts))
+        indices[list(texts)] = np.arange(len(texts))
+        return pa.array([*texts.values(), None], TEXT).take(indices)
+
+
+def _joined(parts: list[dict[str, pa.Array]], sizes: list[int]) -> dict[str, pa.Array]:
+    """Each field over all parts, trimmed, with empty as null."""
+    columns = {}
+    for field in set().union(*parts):
+        arrays = [p[field] if field in p else pa.nulls(size, TEXT) for p, size in zip(parts, sizes, strict=True)]
+        trimmed = pc.utf8_trim_whitespace(pa.concat_arrays(arrays))
+        empty = pc.equal(trimmed, pa.scalar(""))
+        columns[field] = pc.if_else(empty, NO_TEXT, trimmed) if empty.true_count else trimmed
+    return columns

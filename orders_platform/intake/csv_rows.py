@@ -1,0 +1,110 @@
+"""Splits a block of CSV into cells: by Arrow when it is regular, row by row when it is not."""
+
+import csv
+import io
+import re
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from orders_platform.intake import limits
+from orders_platform.intake.csv_header import Header
+
+csv.field_size_limit(2 * limits.RECORD_CHARS)
+
+
+@dataclass
+class Rows:
+    columns: list[pa.Array]  # as many as the header is wide
+    broken: dict[int, tuple[str, str]] = field(default_factory=dict)  # position: (line, problem)
+    rest: str = ""  # a record whose quote is still open at the end of the block
+
+
+def split_regular(block: str, header: Header) -> Rows | None:
+    """None unless every row has the header's cells and every quote is well-formed within its line."""
+    data = block.encode()
+    if block.startswith("\ufeff"):  # Arrow would drop it
+        return None
+    if '"' in block and not pc.match_substring_regex(pa.scalar(data), _well_quoted(header.separator)).as_py():
+        return None
+    try:
+        table = pyarrow.csv.read_csv(pa.BufferReader(data), *_options(header.separator, len(header.names)))
+    except pa.ArrowInvalid:
+        return None
+    columns = [column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns]
+    width = header.width
+    if any(pc.any(pc.not_equal(column, "")).as_py() for column in columns[width:]):
+        return None
+    return Rows(columns[:width])
+
+
+def split_tolerant(block: str, header: Header, is_last: bool) -> Rows:
+    """A row that is broken costs its own line only; reading resumes on the next."""
+    lines = io.StringIO(block, newline="").readlines()
+    width, rows, result, start = header.width, [], Rows([]), 0
+    while start < len(lines):
+        reader = _reader(map(lines.__getitem__, range(start, len(lines))), header.separator)
+        first = start
+        try:
+            for cells in reader:
+                end = first + reader.line_num
+                if end - start > 1 and _swallows_rows(lines[start:end], header):
+                    raise csv.Error
+                if len(cells) != width:
+                    cells = _fit(cells, width, "".join(lines[start:end]), len(rows), result)
+                rows.append(cells)
+                start = end
+        except csv.Error as error:
+            if "end of data" in str(error) and not is_last and sum(map(len, lines[start:])) < limits.RECORD_CHARS:
+                result.rest = "".join(lines[start:])
+                break
+            rows.append(_badly_quoted(lines[start], header, len(rows), result))
+            start += 1
+    result.columns = [pa.array(column, pa.string()) for column in zip(*rows, strict=True)]
+    return result
+
+
+def _fit(cells: list[str], width: int, line: str, position: int, result: Rows) -> list[str]:
+    if "".join(cells[width:] if len(cells) > width else cells).strip():
+        problem = f"row has {len(cells)} cells but the header has {width}"
+        result.broken[position] = (line, problem + (" (is a separator unquoted?)" if len(cells) > width else ""))
+    return (cells + [""] * width)[:width]
+
+
+def _badly_quoted(line: str, header: Header, position: int, result: Rows) -> list[str]:
+    unpadded = re.sub(rf'" +(?=[{header.separator}\r\n]|\Z)', '"', line)
+    try:
+        cells = next(_reader([unpadded], header.separator))
+    except csv.Error:
+        result.broken[position] = (line, "row has a quote that is not closed, or text after a closing quote")
+        cells = [cell.strip('"') for cell in line.split(header.separator)] + [""] * header.width
+        return cells[: header.width]
+    return _fit(cells, header.width, line, position, result)
+
+
+def _swallows_rows(lines: list[str], header: Header) -> bool:
+    """Two stray quotes look like one cell with line breaks, but each of its lines is a full row."""
+    return all(line.count(header.separator) >= header.width - 1 for line in lines if line.strip())
+
+
+def _reader(lines, separator):  # type: ignore[no-untyped-def]  # csv has no public name for its reader type
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+
+
+@lru_cache
+def _well_quoted(separator: str) -> str:
+    cell = rf'("([^"\r\n]|"")*"|[^"{separator}\r\n]*)'
+    return rf"\A{cell}([{separator}\r\n]{cell})*\z"
+
+
+@lru_cache(maxsize=256)
+def _options(separator: str, cells: int) -> tuple:
+    names = [str(position) for position in range(cells)]
+    return (
+        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=8 * limits.RECORD_CHARS),
+        pyarrow.csv.ParseOptions(delimiter=separator),
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+    )

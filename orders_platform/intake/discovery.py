@@ -1,0 +1,91 @@
+"""Lists the order files below the source."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from orders_platform.errors import NotFound
+
+ORDER_FILE = re.compile(r"\.(csv|tsv|json|jsonl|ndjson)(\.gz)?\Z", re.IGNORECASE)
+
+
+class Found(NamedTuple):
+    relative_path: str
+    modified: int  # microseconds since the epoch
+    size: int
+    arrived: int  # when it landed here, as far as the store knows
+    etag: str | None = None  # tells two versions apart where times have whole seconds
+
+
+@dataclass
+class Listing:
+    files: list[Found] = field(default_factory=list)
+    unread: list[str] = field(default_factory=list)  # not order files, or folders that cannot be opened
+
+
+def list_source(source: str) -> Listing:
+    listing = Listing()
+    if "://" in source:
+        entries = _walk_store(source)
+    elif os.path.isdir(source):
+        entries = _walk_folder(source, "", {source}, listing.unread)
+    else:
+        raise NotFound(f"The source folder {source} does not exist.", "Create it, or set `source` (--source).")
+    for found in entries:
+        if not found.relative_path.isascii() and re.search("[\ud800-\udfff]", found.relative_path):
+            listing.unread.append(f"{ascii(found.relative_path)} (the name is not UTF-8)")
+        elif ORDER_FILE.search(found.relative_path[-10:]):
+            listing.files.append(found)
+        else:
+            listing.unread.append(found.relative_path)
+    return listing
+
+
+def look_up(source: str, relative_path: str) -> Found:
+    """The file as it is now."""
+    path = f"{source}/{relative_path}"
+    if "://" not in path:
+        return _from_stat(relative_path, os.stat(path))
+    import fsspec
+
+    store, key = fsspec.url_to_fs(path, use_listings_cache=False)
+    return _from_info(relative_path, store.info(key))
+
+
+def _walk_folder(folder: str, prefix: str, parents: set[str], unread: list[str]) -> Iterator[Found]:
+    with os.scandir(folder) as scan:
+        entries = [entry for entry in scan if entry.name[0] != "."]
+    for entry in entries:
+        try:
+            if entry.is_file():
+                yield _from_stat(prefix + entry.name, entry.stat())
+            elif not entry.is_dir():
+                unread.append(prefix + entry.name)
+            elif (real := os.path.realpath(entry.path)) not in parents:  # a link may point back up
+                yield from _walk_folder(entry.path, f"{prefix}{entry.name}/", parents | {real}, unread)
+        except FileNotFoundError:
+            continue
+        except OSError as error:
+            unread.append(f"{prefix}{entry.name} ({error.strerror})")
+
+
+def _walk_store(source: str) -> Iterator[Found]:
+    import fsspec
+
+    store, root = fsspec.url_to_fs(source, use_listings_cache=False)
+    for key, info in store.find(root, detail=True).items():
+        relative_path = key[len(root) + 1 :]
+        if relative_path and not key.endswith("/") and "/." not in "/" + relative_path:
+            yield _from_info(relative_path, info)
+
+
+def _from_stat(relative_path: str, stat: os.stat_result) -> Found:
+    return Found(relative_path, stat.st_mtime_ns // 1000, stat.st_size, stat.st_ctime_ns // 1000)
+
+
+def _from_info(relative_path: str, info: dict) -> Found:
+    # Listings may be finer than a look-up of one object, which has whole seconds.
+    modified = int(info["LastModified"].timestamp()) * 1_000_000
+    return Found(relative_path, modified, info["size"], modified, info.get("ETag"))

@@ -1,0 +1,89 @@
+"""One order file: its bytes, its records, and the conventions that its own values show."""
+
+import hashlib
+import io
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import BinaryIO
+
+import pyarrow.compute as pc
+
+from orders_platform.intake import amounts, limits, times
+from orders_platform.intake.csv_file import read_csv
+from orders_platform.intake.discovery import ORDER_FILE
+from orders_platform.intake.fields import Layout, Shape
+from orders_platform.intake.json_file import read_json
+from orders_platform.intake.records import Chunk, Refused
+from orders_platform.intake.text import text_blocks
+from orders_platform.settings.model import ITEM_FIELDS
+
+
+class OrderFile:
+    def __init__(self, path: str, size: int, layout: Layout) -> None:
+        self.path, self.size, self.layout = path, size, layout
+        self.lost = False  # a second look at it failed, so its records cannot be trusted
+        self._content: bytes | None = None
+
+    def content_hash(self) -> str:
+        with self._open() as stream:
+            if self.size <= limits.BLOCK_CHARS:  # fetch a small file once
+                self._content = stream.read()
+                return hashlib.sha256(self._content).hexdigest()
+            digest = hashlib.sha256()
+            while block := stream.read(limits.BLOCK_CHARS):
+                digest.update(block)
+            return digest.hexdigest()
+
+    def chunks(self, shape: Shape) -> Iterator[Chunk]:
+        kind = ORDER_FILE.search(self.path)
+        parse = read_json if kind and "json" in kind[1].lower() else read_csv
+        feed = self.layout.feed
+        with self._open() as stream:
+            for chunk in parse(text_blocks(stream, self.path, self.size, feed.encoding), self.layout, shape):
+                if feed.grain == "line_item":
+                    _require_known_orders(chunk)
+                yield chunk
+
+    @cached_property
+    def decimal_separator(self) -> str | None:
+        """A point unless the file's values say otherwise; None if they say both."""
+        seen = self._evidence((*self.layout.amounts, *ITEM_FIELDS), amounts.evidence) or {"."}
+        return seen.pop() if len(seen) == 1 else None
+
+    @cached_property
+    def date_order(self) -> str | None:
+        seen = self._evidence(self.layout.times, times.evidence)
+        return seen.pop() if len(seen) == 1 else None
+
+    def _evidence(self, fields: tuple[str, ...], judge: Callable[[str], str | None]) -> set[str]:
+        """A second pass, made only when a value is ambiguous: what settles it may stand anywhere in the file."""
+        seen: set[str | None] = set()
+        try:
+            for chunk in self.chunks(Shape()):
+                columns = chunk.columns | (chunk.items.columns if chunk.items else {})
+                for field in (columns.keys() & fields) - chunk.numbers:
+                    values = pc.unique(pc.utf8_trim_whitespace(columns[field])).to_pylist()
+                    seen.update(map(judge, filter(None, values)))
+        except Refused:
+            pass  # the first pass refuses it too
+        except OSError:
+            self.lost = True
+        return {finding for finding in seen if finding}
+
+    def _open(self) -> BinaryIO:
+        if self._content is not None:
+            return io.BytesIO(self._content)
+        if "://" not in self.path:
+            return open(self.path, "rb")
+        import fsspec
+
+        store, key = fsspec.url_to_fs(self.path, use_listings_cache=False)
+        return store.open(key, "rb")
+
+
+def _require_known_orders(chunk: Chunk) -> None:
+    """A line that cannot be tied to its order would leave that order short without a trace."""
+    for position in chunk.unparsed:
+        if "order_id" not in chunk.columns or not chunk.columns["order_id"][position].as_py():
+            problem = chunk.problems[position][0]
+            raise Refused(f"a {problem}, and its order is unknown, so any order could lack an item; mend that line")

@@ -1,0 +1,37 @@
+"""What the CSV and JSON parsers hand over: a run of records as text columns."""
+
+from dataclasses import dataclass, field
+
+import pyarrow as pa
+
+
+class Refused(Exception):
+    """The file cannot be read as a whole. The message names the cause and the setting that mends it."""
+
+
+@dataclass
+class Items:
+    counts: list[int]  # items in each record
+    columns: dict[str, pa.Array]  # one value for each item
+
+
+@dataclass
+class Chunk:
+    size: int
+    columns: dict[str, pa.Array]  # by our field name
+    items: Items | None = None
+    problems: dict[int, list[str]] = field(default_factory=dict)  # by position in the chunk
+    unparsed: dict[int, str] = field(default_factory=dict)  # the line of each record that has no fields
+    numbers: set[str] = field(default_factory=set)  # amount fields that hold JSON numbers only
+
+    def reject(self, position: int, problem: str) -> None:
+        self.problems.setdefault(position, []).append(problem)
+
+    def reject_line(self, position: int, line: str, problem: str) -> None:
+        self.reject(position, problem)
+        self.unparsed[position] = line.strip("\r\n")[:10_000]
+
+
+def shown(value: str) -> str:
+    """A value as a message quotes it. A semicolon and a space separate a record's reasons."""
+    return repr(value if len(value) <= 40 else value[:40] + "…").replace("; ", ";")

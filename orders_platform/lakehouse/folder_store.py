@@ -1,0 +1,168 @@
+"""Tables as folders: `a.b.c` is at `<warehouse>/a/b/c`. Spark moves the orders; delta-rs keeps the books."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+from deltalake import DeltaTable, QueryBuilder, Schema, WriterProperties, write_deltalake
+from deltalake.exceptions import TableNotFoundError
+
+from orders_platform.lakehouse.folders import scratch_folder
+from orders_platform.lakehouse.store import CREATED_BY, TableInfo, Where, schema_json
+from orders_platform.settings import Settings
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
+
+FEW_ORDERS = 10_000
+COMPACTED_FILE_BYTES = 32 << 20  # a correction rewrites the whole file that holds its order
+MIN_RETENTION_HOURS = 7 * 24
+EMBEDDED_FEATURES = {
+    "appendOnly", "invariants", "checkConstraints", "columnMapping", "timestampNtz", "deletionVectors",
+    "changeDataFeed", "generatedColumns", "identityColumns", "vacuumProtocolCheck", "v2Checkpoint",
+}  # fmt: skip
+
+
+class FolderStore:
+    def __init__(self, settings: Settings, spark: Callable[[], SparkSession], cleanup: ExitStack) -> None:
+        self.settings, self.spark, self.cleanup = settings, spark, cleanup
+        self._tables: dict[str, DeltaTable] = {}
+
+    def location(self, table: str) -> str:
+        return f"{self._root}/{table.replace('.', '/')}"
+
+    def delta(self, table: str) -> DeltaTable:
+        if table in self._tables:
+            self._tables[table].update_incremental()
+        else:
+            self._tables[table] = DeltaTable(self.location(table))
+        return self._tables[table]
+
+    def describe(self, table: str) -> TableInfo | None:
+        if "://" not in self.settings.warehouse and not os.path.isdir(self.location(table)):
+            return None
+        try:
+            delta = self.delta(table)
+        except TableNotFoundError:
+            return None
+        schema, properties = json.loads(delta.schema().to_json()), delta.metadata().configuration
+        embedded = self.settings.engine == "embedded"
+        return TableInfo.of(table, schema, properties, _beyond_embedded(delta, schema) if embedded else [])
+
+    def create(self, table: str, columns: Mapping[str, Any]) -> None:
+        schema = Schema.from_json(json.dumps(schema_json(columns)))
+        self._tables[table] = DeltaTable.create(
+            self.location(table), schema, configuration=CREATED_BY, raise_if_key_not_exists=False
+        )
+
+    def read(self, table: str) -> DataFrame:
+        return self.spark().read.format("delta").load(self._for_spark(self.location(table)))
+
+    def append(self, table: str, rows: DataFrame) -> None:
+        writer = rows.write.format("delta").mode("append").option("mergeSchema", "false")
+        writer.save(self._for_spark(self.location(table)))
+
+    def replace(self, table: str, order_ids: DataFrame, rows: DataFrame) -> None:
+        from orders_platform.lakehouse.merge import merge_replace, quoted
+
+        if self.settings.engine == "embedded":
+            # Sail's MERGE reads and joins the whole table; a predicate rewrites only the files with these orders.
+            named = order_ids.select("order_id").union(rows.select("order_id")).limit(2 * FEW_ORDERS).toArrow()
+            if 0 < len(named) < 2 * FEW_ORDERS:
+                predicate = _sql({"order_id": sorted(set(named[0].to_pylist()))})
+                self._write(table, rows.toArrow(), mode="overwrite", predicate=predicate)
+                return
+        merge_replace("delta." + quoted(self._for_spark(self.location(table))), order_ids, rows)
+
+    def fetch(self, table: str, columns: Sequence[str], where: Where) -> pa.Table:
+        rows = self._query(table, ", ".join(columns), where)
+        plain = [f.with_type(pa.string()) if pa.types.is_string_view(f.type) else f for f in rows.schema]
+        return rows.cast(pa.schema(plain))
+
+    def record(self, table: str, rows: pa.Table) -> None:
+        self._write(table, rows, mode="append")
+
+    def count(self, table: str, where: Where) -> int:
+        return self._query(table, "count(*)", where)[0][0].as_py()
+
+    def save_scratch(self, batch_id: str, name: str, rows: DataFrame) -> DataFrame:
+        with suppress(FileNotFoundError):
+            folder = scratch_folder(self.settings) / batch_id / name
+            folder.fs.rm(folder.path, recursive=True)
+        # Delta, unlike bare Parquet, keeps the schema of a result that has no rows.
+        rows.write.format("delta").mode("append").save(self._scratch_path(batch_id, name))
+        return self.scratch(batch_id, name)
+
+    def scratch(self, batch_id: str, name: str) -> DataFrame:
+        return self.spark().read.format("delta").load(self._scratch_path(batch_id, name))
+
+    def drop_scratch(self, batch_id: str) -> None:
+        with suppress(FileNotFoundError):
+            folder = scratch_folder(self.settings) / batch_id
+            folder.fs.rm(folder.path, recursive=True)
+
+    def compact(self, table: str) -> int:
+        delta = self.delta(table)
+        snappy = WriterProperties(compression="SNAPPY")
+        merged = delta.optimize.compact(target_size=COMPACTED_FILE_BYTES, writer_properties=snappy)["numFilesRemoved"]
+        delta.create_checkpoint()
+        return merged
+
+    def vacuum(self, table: str) -> int:
+        delta = self.delta(table)
+        has_own_retention = "delta.deletedFileRetentionDuration" in delta.metadata().configuration
+        # `full` also finds what a killed writer left behind, which no log entry names.
+        return len(delta.vacuum(None if has_own_retention else MIN_RETENTION_HOURS, dry_run=False, full=True))
+
+    @cached_property
+    def _root(self) -> str:
+        """Sail percent-encodes spaces and accents into wrong folders, so such a warehouse is reached by a link."""
+        warehouse = self.settings.warehouse
+        if "://" in warehouse or re.fullmatch(r"[\w./-]+", warehouse, re.ASCII):
+            return warehouse
+        link = os.path.join(self.cleanup.enter_context(tempfile.TemporaryDirectory(prefix="orders-")), "warehouse")
+        os.symlink(warehouse, link)
+        return link
+
+    def _for_spark(self, path: str) -> str:
+        return path
+
+    def _scratch_path(self, batch_id: str, name: str) -> str:
+        below_warehouse = str(scratch_folder(self.settings)).removeprefix(self.settings.warehouse)
+        return self._for_spark(f"{self._root}{below_warehouse}/{batch_id}/{name}")
+
+    def _query(self, table: str, select: str, where: Where) -> pa.Table:
+        query = QueryBuilder().register("t", self.delta(table))
+        return pa.table(query.execute(f"SELECT {select} FROM t WHERE {_sql(where)}").read_all())
+
+    def _write(self, table: str, rows: pa.Table, **options: Any) -> None:
+        delta = self.delta(table)
+        fields = pa.schema(delta.schema().to_arrow())
+        given = {name.lower(): column for name, column in zip(rows.column_names, rows.columns, strict=True)}
+        columns = [given[f.name.lower()] if f.name.lower() in given else pa.nulls(len(rows), f.type) for f in fields]
+        write_deltalake(delta, pa.table(columns, fields.names).cast(fields), **options)
+
+
+def _sql(where: Where) -> str:
+    def literals(values: str | Sequence[str]) -> str:
+        return ", ".join("'" + v.replace("'", "''") + "'" for v in ([values] if isinstance(values, str) else values))
+
+    return " AND ".join(f"{c} IN ({literals(v)})" if len(v) else "false" for c, v in where.items()) or "true"
+
+
+def _beyond_embedded(delta: DeltaTable, schema: dict) -> list[str]:
+    features = sorted(set(delta.protocol().writer_features or ()) - EMBEDDED_FEATURES)
+    if delta.metadata().configuration.get("delta.enableChangeDataFeed", "").lower() == "true":
+        features.append("Change Data Feed")
+    for column in schema["fields"]:
+        if any(key.startswith(("delta.identity.", "delta.generationExpression")) for key in column["metadata"]):
+            features.append(f"the generated column {column['name']}")
+    return features

@@ -1,0 +1,85 @@
+"""Whether tables that already exist can take our rows without loss and without being changed."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from orders_platform.lakehouse.shapes import as_table, is_generated
+from orders_platform.lakehouse.store import TableInfo
+from orders_platform.lakehouse.warehouse import Warehouse
+from orders_platform.rules.columns import BUSINESS
+
+RANKING_COLUMNS = ("order_id", "ingestion_file_path", "ingestion_file_modified_ts", "job_run_id")
+QUARANTINE_COLUMNS = ("job_run_id", "file_path", "record_number", "order_id", "reason", "raw_record")
+
+
+def schema_faults(warehouse: Warehouse) -> list[str]:
+    tables, extras = warehouse.tables, list(warehouse.settings.extra_columns)
+    fact = warehouse.describe(tables.fact)
+    # Orders reach the destination through the draft, so the draft must carry what the destination keeps.
+    published = [name for name in warehouse.columns[tables.fact] if name in (fact.columns if fact else BUSINESS)]
+    required = {
+        tables.fact: [*RANKING_COLUMNS, *extras],
+        tables.draft: [*RANKING_COLUMNS, "customer_id", "order_timestamp", *extras, *published],
+        tables.quarantine: list(QUARANTINE_COLUMNS),
+        tables.state: list(warehouse.columns[tables.state]),
+    }
+    infos = [info for table in required if (info := warehouse.describe(table))]
+    return [fault for info in infos for fault in _faults(info, warehouse, required[info.name])]
+
+
+def value_faults(warehouse: Warehouse, orders: DataFrame) -> list[str]:
+    """The NOT NULL columns and CHECK constraints of draft and destination that these orders would break."""
+    faults = []
+    for table in (warehouse.tables.draft, warehouse.tables.fact):
+        if not (info := warehouse.describe(table)):
+            continue
+        broken = {
+            f"its NOT NULL column {column.name}": F.col(name).isNull()
+            for name, column in info.columns.items()
+            if not column.nullable and name in warehouse.columns[table]
+        } | {
+            f"its constraint {key.removeprefix('delta.constraints.')} ({check})": ~F.coalesce(
+                F.expr(check), F.lit(False)
+            )
+            for key, check in info.properties.items()
+            if key.startswith("delta.constraints.")
+        }
+        if broken:
+            rows = as_table(orders, info)
+            example = [F.min(F.when(is_broken, F.col("order_id"))) for is_broken in broken.values()]
+            found = rows.agg(*(column.alias(f"_{n}") for n, column in enumerate(example))).collect()[0]
+            faults += [f"{table}: order {one!r} breaks {rule}" for rule, one in zip(broken, found, strict=True) if one]
+    return faults
+
+
+def _faults(info: TableInfo, warehouse: Warehouse, required: list[str]) -> Iterator[str]:
+    ours, extras = warehouse.columns[info.name], warehouse.settings.extra_columns
+    if info.name != warehouse.tables.state:  # Spark never writes the state of a folder warehouse
+        for feature in info.unwritable:
+            yield f'{info.name} uses {feature}, which the embedded engine cannot write; set engine = "spark"'
+    for name in dict.fromkeys(required):
+        if name not in info.columns:
+            hint = f"; add it with `orders tables add-column {name}`" if name in extras else ""
+            yield f"{info.name} has no column {name}{hint}"
+    for name, column in info.columns.items():
+        if name not in ours:
+            if not column.nullable and not is_generated(column):
+                yield f"{info.name}.{column.name} is NOT NULL, and the platform has no value for it"
+        elif not _holds(column.type, ours[name]):
+            yield f"{info.name}.{column.name} is {column.type}, which cannot hold every {ours[name]} value"
+
+
+def _holds(theirs: Any, ours: str) -> bool:
+    if theirs == ours:
+        return True
+    if not isinstance(theirs, str):
+        return False
+    if decimal := re.fullmatch(r"decimal\((\d+), ?(\d+)\)", theirs):
+        whole, scale = int(decimal[1]) - int(decimal[2]), int(decimal[2])
+        return (ours == "decimal(18,2)" and whole >= 16 and scale >= 2) or (ours == "long" and whole >= 19)
+    wider = {"timestamp": {"timestamp_ntz"}, "date": {"timestamp", "timestamp_ntz", "string"}}
+    return theirs in wider.get(ours, {"string"})

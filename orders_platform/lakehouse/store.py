@@ -1,0 +1,84 @@
+"""What the pipeline needs of the place where tables live."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Protocol
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+    from pyspark.sql import DataFrame
+
+Where = Mapping[str, str | Sequence[str]]  # column: its value, or any of these
+CREATED_BY = {"orders.createdBy": "orders-platform"}
+
+
+@dataclass(frozen=True)
+class TableColumn:
+    name: str
+    type: Any  # as in a Delta schema: `long`, `decimal(18,2)`, or a dict for nested types
+    nullable: bool = True
+    metadata: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class TableInfo:
+    name: str
+    columns: dict[str, TableColumn]  # by lower-case name, in the table's order
+    properties: dict[str, str]
+    unwritable: list[str]  # table features that this engine cannot write
+
+    @classmethod
+    def of(cls, name: str, schema: dict, properties: dict[str, str], unwritable: list[str]) -> TableInfo:
+        return cls(name, {f["name"].lower(): TableColumn(**f) for f in schema["fields"]}, properties, unwritable)
+
+    @property
+    def is_ours(self) -> bool:
+        return CREATED_BY.items() <= self.properties.items()
+
+    @property
+    def append_only(self) -> bool:
+        return self.properties.get("delta.appendOnly", "").lower() == "true"
+
+
+def schema_json(columns: Mapping[str, Any]) -> dict:
+    fields = [{"name": name, "type": kind, "nullable": True, "metadata": {}} for name, kind in columns.items()]
+    return {"type": "struct", "fields": fields}
+
+
+class Store(Protocol):
+    """Each write is one commit, and none changes a table's schema or properties."""
+
+    def describe(self, table: str) -> TableInfo | None:
+        """None if there is no such table."""
+
+    def create(self, table: str, columns: Mapping[str, Any]) -> None: ...
+
+    def read(self, table: str) -> DataFrame: ...
+
+    def append(self, table: str, rows: DataFrame) -> None: ...
+
+    def replace(self, table: str, order_ids: DataFrame, rows: DataFrame) -> None:
+        """Removes every row of these orders and adds `rows`."""
+
+    def fetch(self, table: str, columns: Sequence[str], where: Where) -> pa.Table:
+        """Bookkeeping rows, on the driver. Never orders."""
+
+    def record(self, table: str, rows: pa.Table) -> None:
+        """Appends bookkeeping rows."""
+
+    def count(self, table: str, where: Where) -> int: ...
+
+    def save_scratch(self, batch_id: str, name: str, rows: DataFrame) -> DataFrame:
+        """Overwrites what was saved under this name, and returns it as saved."""
+
+    def scratch(self, batch_id: str, name: str) -> DataFrame: ...
+
+    def drop_scratch(self, batch_id: str) -> None: ...
+
+    def compact(self, table: str) -> int:
+        """Merges small files, and returns how many it merged."""
+
+    def vacuum(self, table: str) -> int:
+        """Deletes the files that have been unused for the table's retention, and returns how many."""

@@ -1,0 +1,1 @@
+"""The steps of a batch, as plain functions. No Dagster."""

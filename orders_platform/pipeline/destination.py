@@ -1,0 +1,80 @@
+"""The writes to the destination, and to its companion tables."""
+
+from datetime import UTC, datetime
+
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+
+from orders_platform.lakehouse.merge import quoted
+from orders_platform.lakehouse.shapes import as_table, is_generated
+from orders_platform.lakehouse.store import TableInfo
+from orders_platform.lakehouse.warehouse import Warehouse
+from orders_platform.pipeline.notes import BATCH_ID
+from orders_platform.pipeline.plan import Plan
+from orders_platform.rules.corrections import best_versions
+
+
+def publish(warehouse: Warehouse, batch_id: str, plan: Plan) -> None:
+    """One commit to the destination. Safe to repeat."""
+    tables, effect = warehouse.tables, plan.effect
+    fact = warehouse.ensure(tables.fact)
+    corrected = effect.replaced + effect.unchanged
+    if effect.mode == "append":
+        _ensure_current(warehouse, fact, plan)
+        if effect.new + effect.replaced:
+            warehouse.append_once(tables.fact, batch_id, _stamped(plan.draft_without("stale", "unchanged")))
+    elif not warehouse.count(tables.fact, {"job_run_id": batch_id}):
+        if corrected and not fact.is_ours:
+            _keep_their_rows(warehouse, fact, batch_id, plan)
+        _upsert(warehouse, fact, plan)
+    if current := warehouse.describe(tables.current):
+        _upsert(warehouse, current, plan)
+
+
+def replace_orders(
+    warehouse: Warehouse, table: TableInfo, order_ids: DataFrame, rows: DataFrame, old_rows: DataFrame | None
+) -> None:
+    """Columns that the platform does not fill keep what `old_rows` have in them."""
+    given = {name.lower() for name in rows.columns}
+    theirs = [quoted(c.name) for key, c in table.columns.items() if key not in given and not is_generated(c)]
+    if theirs and old_rows:
+        rows = rows.join(old_rows.select("order_id", *theirs).dropDuplicates(["order_id"]), "order_id", "left")
+    warehouse.store.replace(table.name, order_ids, as_table(rows, table))
+
+
+def with_rank(rows: DataFrame, rank: Column) -> DataFrame:
+    """Adds `_rank` to rows in the destination's own columns, which may lack some of ours."""
+    present = {name.lower() for name in rows.columns}
+    for name in ("ingestion_job_start_time", "write_timestamp"):
+        rows = rows if name in present else rows.withColumn(name, F.lit(None).cast("timestamp"))
+    return rows.withColumn("_rank", rank)
+
+
+def _upsert(warehouse: Warehouse, table: TableInfo, plan: Plan) -> None:
+    rows = _stamped(plan.draft_without("stale"))
+    if plan.effect.replaced + plan.effect.unchanged:
+        replace_orders(warehouse, table, plan.orders_with("replaced", "unchanged"), rows, plan.published)
+    elif plan.effect.new:
+        warehouse.store.append(table.name, as_table(rows, table))
+
+
+def _stamped(rows: DataFrame) -> DataFrame:
+    return rows.withColumn("write_timestamp", F.lit(datetime.now(UTC)))
+
+
+def _ensure_current(warehouse: Warehouse, fact: TableInfo, plan: Plan) -> None:
+    current = warehouse.ensure(warehouse.tables.current, {c.name: c.type for c in fact.columns.values()})
+    if not warehouse.count(current.name, {}) and warehouse.count(fact.name, {}):
+        versions = with_rank(warehouse.store.read(fact.name), plan.rank)
+        warehouse.store.append(current.name, as_table(best_versions(versions), current))
+
+
+def _keep_their_rows(warehouse: Warehouse, fact: TableInfo, batch_id: str, plan: Plan) -> None:
+    """Rows that another job wrote are in no draft of ours, and a revert must be able to bring them back."""
+    assert plan.published is not None
+    theirs = plan.published.where(~F.coalesce(F.col("job_run_id").rlike(BATCH_ID), F.lit(False)))
+    theirs = theirs.join(plan.orders_with("replaced", "unchanged"), "order_id", "left_semi")
+    if not theirs.isEmpty() and not warehouse.count(warehouse.tables.replaced, {"replaced_by": batch_id}):
+        columns = {column.name: column.type for column in fact.columns.values()} | {"replaced_by": "string"}
+        kept = warehouse.ensure(warehouse.tables.replaced, columns)
+        warehouse.store.append(kept.name, as_table(theirs.withColumn("replaced_by", F.lit(batch_id)), kept))

@@ -1,0 +1,70 @@
+"""Step 1: picks the pending files and names their batch."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import date
+
+from orders_platform.intake.discovery import Found, Listing, list_source
+from orders_platform.lakehouse import state
+from orders_platform.lakehouse.ledger import History
+from orders_platform.lakehouse.warehouse import Warehouse
+from orders_platform.pipeline.batch import SAMPLE, Batch, BatchFile
+from orders_platform.pipeline.notes import mint, save_batch
+
+DAY_FOLDER = re.compile(r"(?:^|/)([0-9]{4})/([0-9]{2})/([0-9]{2})/")
+
+
+@dataclass(frozen=True)
+class Selection:
+    reprocess: bool = False  # also files that the state has
+    first_day: date | None = None
+    last_day: date | None = None
+    paths: Collection[str] | None = None  # below the source
+
+    def narrow(self, files: list[Found]) -> list[Found]:
+        if self.paths is not None:
+            paths = set(self.paths)
+            files = [file for file in files if file.relative_path in paths]
+        if self.first_day or self.last_day:
+            first, last = (self.first_day or date.min).isoformat(), (self.last_day or date.max).isoformat()
+            files = [file for file in files if (day := folder_day(file.relative_path)) and first <= day <= last]
+        return files
+
+
+def folder_day(relative_path: str) -> str | None:
+    """`2024-03-05` for a file in or below a folder `2024/03/05`."""
+    match = DAY_FOLDER.search(relative_path)
+    return "-".join(match.groups()) if match else None
+
+
+def select_files(warehouse: Warehouse, history: History, selection: Selection) -> Listing:
+    listing = list_source(warehouse.settings.source)
+    files = selection.narrow(listing.files)
+    return Listing(sorted(files if selection.reprocess else state.pending(warehouse, history, files)), listing.unread)
+
+
+def pick(warehouse: Warehouse, selection: Selection, trigger_source: str, dagster_run_id: str | None = None) -> Batch:
+    """A batch without files is not kept."""
+    settings, history = warehouse.settings, History(warehouse)
+    listing = select_files(warehouse, history, selection)
+    batch_id, start = mint(warehouse, history)
+    batch = Batch(batch_id, settings.job_name, start, settings.source, trigger_source, dagster_run_id)
+    batch.unread = sorted(listing.unread)[:SAMPLE]
+    batch.file_counts = {"picked": len(listing.files), "unread": len(listing.unread)}
+    if not listing.files:
+        return batch
+
+    now, promoted = int(start.timestamp() * 1e6), history.at("promoted")
+    earlier_versions = state.earlier_versions(warehouse, history, listing.files)
+    for found in listing.files:
+        # A file dated in the future ranks by when it arrived, or it would outrank every later correction.
+        file = BatchFile(found, rank_time=min(found.modified, found.arrived, now), read_by=batch_id)
+        if first_rank := earlier_versions.first_ranks.get((found.relative_path, found.modified, found.size)):
+            file.rank_time = min(file.rank_time, first_rank)
+        if earlier := earlier_versions.promoted.get(found.relative_path):
+            file.earlier_path, file.earlier_hash, file.earlier_rank_time, read_by = earlier
+            file.earlier_read_by = read_by if read_by in promoted and not selection.reprocess else None
+        batch.files.append(file)
+    save_batch(warehouse, batch)
+    return batch

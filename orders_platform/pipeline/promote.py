@@ -1,0 +1,107 @@
+"""Step 5: publishes a checked draft, and then records its files in the state."""
+
+import msgspec
+
+from orders_platform.errors import Blocked
+from orders_platform.lakehouse import state
+from orders_platform.lakehouse.ledger import Event, History, event_details, record_event
+from orders_platform.lakehouse.parity import schema_faults, value_faults
+from orders_platform.lakehouse.warehouse import Warehouse
+from orders_platform.pipeline import frames
+from orders_platform.pipeline.batch import SAMPLE, Batch, Effect, Verdict
+from orders_platform.pipeline.check_names import PUBLISHED_ONCE
+from orders_platform.pipeline.checks import verdict
+from orders_platform.pipeline.destination import publish
+from orders_platform.pipeline.plan import Plan, corrections_mode, plan_promotion
+from orders_platform.rules.dedupe import repeated_ids
+
+
+def require_passed(batch: Batch) -> None:
+    if batch.blockers:
+        failures = "; ".join(f"{verdict.name}: {verdict.message}" for verdict in batch.blockers)
+        raise Blocked(
+            f"Batch {batch.job_run_id} is blocked. {failures}.",
+            "Nothing was published, and its files stay pending. Mend the cause and run again.",
+        )
+
+
+def prepare(warehouse: Warehouse, batch: Batch, plan: Plan | None = None) -> Plan | None:
+    """Checks that the batch may be promoted, and sets its effect as of now. None if it has been promoted."""
+    require_passed(batch)
+    if plan:
+        return plan
+    last = History(warehouse).latest.get(batch.job_run_id)
+    if not last or last.event == "reverted":
+        raise Blocked(
+            f"Batch {batch.job_run_id} {'was reverted' if last else 'has no finished draft'}.",
+            "`orders run` drafts its files again.",
+        )
+    if last.event == "promoted":
+        batch.effect = Effect(mode=corrections_mode(warehouse))
+        return None
+    draft = frames.of_batch(warehouse, warehouse.tables.draft, batch.job_run_id)
+    if faults := schema_faults(warehouse) or value_faults(warehouse, draft):
+        raise Blocked(
+            f"The tables cannot take batch {batch.job_run_id}: {'; '.join(faults)}.", "Nothing was published."
+        )
+    if (found := warehouse.count(warehouse.tables.draft, {"job_run_id": batch.job_run_id})) != batch.records.drafted:
+        raise Blocked(
+            f"The draft has {found} rows of batch {batch.job_run_id}, but {batch.records.drafted} were checked.",
+            "Something else has changed the draft table. `orders run` drafts the files again.",
+        )
+    plan = plan_promotion(warehouse, batch)
+    batch.effect = plan.effect
+    return plan
+
+
+def promote(warehouse: Warehouse, batch: Batch, plan: Plan, trigger_source: str) -> Verdict:
+    if plan.effect.needs_corrections_setting:
+        raise Blocked(
+            f"Batch {batch.job_run_id} has {plan.effect.replaced + plan.effect.unchanged} order(s) that "
+            f"{warehouse.tables.fact} already holds, and that table was not created by this platform.",
+            'Set corrections = "replace" or "append" under [rules], '
+            f"then run `orders promote {batch.job_run_id}`. Nothing was published.",
+        )
+    details = msgspec.structs.replace(batch, files=[])
+    record_event(warehouse, batch, "promoting", details, trigger_source)
+    publish(warehouse, batch.job_run_id, plan)
+    state.record_files(warehouse, batch.job_run_id)
+    record_event(warehouse, batch, "promoted", details, trigger_source)
+    return _published_once(warehouse, batch, plan)
+
+
+def settle_promotion(warehouse: Warehouse, intent: Event) -> bool:
+    """Finishes an interrupted promotion if any of it was committed, and otherwise drops it."""
+    tables, batch_id = warehouse.tables, intent.job_run_id
+    details = event_details(warehouse, {"job_run_id": batch_id, "event": "promoting"})[-1]
+    batch = msgspec.json.decode(details, type=Batch)
+    if not state.has_files_of(warehouse, intent):
+        if not any(warehouse.count(table, {"job_run_id": batch_id}) for table in (tables.fact, tables.current)):
+            record_event(warehouse, intent, "abandoned", {}, intent.trigger_source)
+            return False
+        if warehouse.describe(tables.current):
+            publish(warehouse, batch_id, plan_promotion(warehouse, batch))
+        state.record_files(warehouse, batch_id)
+    record_event(warehouse, intent, "promoted", batch, intent.trigger_source)
+    return True
+
+
+def _published_once(warehouse: Warehouse, batch: Batch, plan: Plan) -> Verdict:
+    tables, effect = warehouse.tables, plan.effect
+    table = tables.current if effect.mode == "append" else tables.fact
+    expected, found = (
+        effect.new + effect.replaced + effect.unchanged,
+        warehouse.count(table, {"job_run_id": batch.job_run_id}),
+    )
+    if found != expected:
+        return verdict(
+            PUBLISHED_ONCE, f"{table} has {found} rows of the batch, not {expected}", expected=expected, found=found
+        )
+    # In a table that held nothing before, the draft's own uniqueness settles it.
+    doubled, sample = 0, list[str]()
+    if plan.id_range is not None and expected:
+        ids = warehouse.read(table).where(plan.id_range).select("order_id")
+        written = frames.of_batch(warehouse, table, batch.job_run_id).select("order_id")
+        doubled, sample = frames.sample_of(repeated_ids(ids.join(written, "order_id", "left_semi")), SAMPLE)
+    fault = f"{doubled} order(s) are in {table} more than once: is another host writing it?" if doubled else None
+    return verdict(PUBLISHED_ONCE, fault, sample, expected=expected, found=found, doubled=doubled)

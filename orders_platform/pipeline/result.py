@@ -1,0 +1,35 @@
+"""What a run reports to whoever started it."""
+
+from typing import Literal
+
+import msgspec
+
+from orders_platform.pipeline.batch import Batch, Effect, FileNote, Records, Reject, Verdict
+
+Status = Literal["drafted", "promoted", "no_files"]
+
+
+class RunResult(msgspec.Struct):
+    job_run_id: str
+    status: Status
+    records: Records
+    files: dict[str, int]  # picked, and of those: read, unchanged, refused, deferred; `unread` are not order files
+    file_notes: list[FileNote]
+    unread_files: list[str]
+    rejects: list[Reject]  # a sample
+    warnings: list[Verdict]
+    effect: Effect | None
+    already_promoted: bool = False
+    dagster_run_id: str | None = None
+
+    @classmethod
+    def of(cls, batch: Batch, status: Status, already_promoted: bool = False) -> "RunResult":
+        warnings = [verdict for verdict in batch.verdicts if not verdict.passed]
+        return cls(
+            batch.job_run_id, status, batch.records, batch.file_counts, batch.file_notes, batch.unread, batch.rejects,
+            warnings, batch.effect, already_promoted,
+        )  # fmt: skip
+
+    @property
+    def lost_a_file(self) -> bool:
+        return bool(self.files.get("refused") or self.files.get("all_rejected"))

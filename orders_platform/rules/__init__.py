@@ -1,0 +1,1 @@
+"""DataFrame to DataFrame. No Dagster, no I/O."""

@@ -1,0 +1,30 @@
+"""The pandera contract of a draft batch."""
+
+from collections.abc import Mapping, Sequence
+
+import pandera.pyspark as pandera
+from pyspark.sql import DataFrame
+from pyspark.sql import types as T
+
+from orders_platform.rules.quality import Rule
+
+UNIQUE = "order_id_unique"
+
+
+def contract_errors(
+    draft: DataFrame, types: Mapping[str, str], rules: Sequence[Rule], broken: Mapping[str, int]
+) -> list[str]:
+    """`broken` counts the rows that break each rule. Left to itself, pandera would scan the batch once for each."""
+
+    def check(name: str) -> pandera.Check:
+        return pandera.Check(lambda _: broken[name] == 0, name=name, error=f"{name} ({broken[name]} rows)")
+
+    checks = {column: [check(rule.name) for rule in rules if rule.column == column] for column in types}
+    checks["order_id"].append(check(UNIQUE))
+    fields = [{"name": name, "type": kind, "nullable": True, "metadata": {}} for name, kind in types.items()]
+    schema = pandera.DataFrameSchema({
+        field.name: pandera.Column(field.dataType, checks[field.name], nullable=True)
+        for field in T.StructType.fromJson({"fields": fields})
+    })  # fmt: skip
+    report = schema.validate(draft).pandera.errors  # type: ignore[attr-defined]
+    return [entry["error"] for kinds in report.values() for entries in kinds.values() for entry in entries]

@@ -1,0 +1,52 @@
+"""Ranks versions of an order across batches: file time, then path below the source, then the later batch."""
+
+from collections.abc import Collection, Sequence
+from functools import reduce
+from operator import and_
+
+from pyspark.sql import Column, DataFrame, Window
+from pyspark.sql import functions as F
+
+
+def version_rank(sources: Collection[str], batch_rank: Column) -> Column:
+    """Text that sorts as versions rank. `sources` are the folders that the source has been at."""
+    path = F.regexp_replace("ingestion_file_path", "^(dbfs:|file:(//)?)", "")
+    relative = path
+    for source in sorted(sources, key=len):
+        relative = F.when(path.startswith(source + "/"), F.substr(path, F.lit(len(source) + 2))).otherwise(relative)
+    # Another job's rows may carry a file time from the future; none is later than the job that read it.
+    modified = F.col("ingestion_file_modified_ts").cast("timestamp")
+    time = F.when(modified.isNotNull(), F.least(modified, F.col("ingestion_job_start_time").cast("timestamp")))
+    micros = F.coalesce(F.unix_micros(time) + 10**17, F.lit(0))
+    return F.concat(F.lpad(micros.cast("string"), 19, "0"), F.coalesce(relative, F.lit("")), F.lit("\x01"), batch_rank)
+
+
+def best_versions(versions: DataFrame) -> DataFrame:
+    """The highest `_rank` of each order."""
+    best_first = Window.partitionBy("order_id").orderBy(F.desc("_rank"), F.desc("write_timestamp"))
+    return versions.withColumn("_place", F.row_number().over(best_first)).where(F.col("_place") == 1).drop("_place")
+
+
+def judge(batch: DataFrame, standing: DataFrame, compared: Sequence[str]) -> DataFrame:
+    """One row for each order that both have, with the `effect` of promoting it.
+
+    Both carry `_rank`. In `standing`, `_retracted` marks the rank at which an order was taken out.
+    """
+    old = best_versions(standing).select("order_id", *(F.col(c).alias(f"old_{c}") for c in standing.columns))
+
+    def same(name: str) -> Column:
+        return F.col(name).eqNullSafe(F.col(f"old_{name}"))
+
+    effect = (
+        F.when(F.col("_rank") < F.col("old__rank"), "stale")
+        .when(F.col("old__retracted"), "new")
+        .when(reduce(and_, map(same, compared)), "unchanged")
+        .otherwise("replaced")
+    )
+    both_differ = (F.col("customer_id") != F.col("old_customer_id")) & (
+        F.col("order_timestamp") != F.col("old_order_timestamp")
+    )
+    return old.join(batch, "order_id", "inner").select(
+        "order_id", effect.alias("effect"), "currency", "net_amount", "old_currency", "old_net_amount",
+        F.coalesce(both_differ, F.lit(False)).alias("looks_like_another_order"),
+    )  # fmt: skip

@@ -1,0 +1,166 @@
+"""Text records to typed orders, each with the reasons, if any, for which it is rejected."""
+
+from collections.abc import Callable, Sequence
+from functools import reduce
+from operator import or_
+from typing import Any
+
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+
+from orders_platform.rules.columns import value_columns
+from orders_platform.rules.line_items import fold_line_items
+from orders_platform.rules.money import cents, exact, with_item_sums
+from orders_platform.rules.quality import complaint, presence_rules, value_rules
+from orders_platform.settings.model import AMOUNT_FIELDS, ORDER_FIELDS, Feed, Settings
+
+TOO_BIG = "does not fit DECIMAL(18,2)"
+Fault = tuple[Column, Column]  # when, and the reason
+
+
+def normalize(
+    records: DataFrame, settings: Settings, currencies: Sequence[str] | None = None, line_items: bool = False
+) -> DataFrame:
+    """One row for each record, where `reason` is null if it is valid. File summaries pass through."""
+    summed = with_item_sums(records)
+    orders = _derived(_typed(fold_line_items(summed) if line_items else summed, settings), settings)
+    faults = _faults(settings, currencies)
+    rejected = F.col("record_number").isNotNull() & reduce(or_, (when for when, _ in faults))
+    reasons = F.concat_ws("; ", *(F.when(when, reason) for when, reason in faults))
+    sent = [F.col(f"_{name}_text").alias(name) for name in (*ORDER_FIELDS, *settings.extra_columns)]
+    unparsed = F.col("line").isNotNull()
+    return orders.withColumn("_rejected", rejected).select(
+        "file_id",
+        "record_number",
+        *value_columns(settings.extra_columns),
+        F.when(F.col("_rejected"), F.when(unparsed, F.col("problem")).otherwise(reasons)).alias("reason"),
+        F.when(F.col("_rejected"), F.coalesce("line", F.to_json(F.struct(*sent, "items")))).alias("raw_record"),
+        "summary",
+    )
+
+
+def _by_feed(settings: Settings, setting: Callable[[Feed], Any], kind: str) -> Column:
+    """A feed's setting as a column; a constant where all feeds agree."""
+    *values, default = map(setting, settings.all_feeds)
+    column = F.lit(default).cast(kind)
+    for value in set(values) - {default}:
+        feeds = [index for index, other in enumerate(values) if other == value]
+        column = F.when(F.col("feed").isin(feeds), F.lit(value).cast(kind)).otherwise(column)
+    return column
+
+
+def _typed(records: DataFrame, settings: Settings) -> DataFrame:
+    def text(setting: Callable[[Feed], str | None]) -> Column:
+        return _by_feed(settings, setting, "string")
+
+    zones = {feed.timezone for feed in settings.feeds} - {None}
+    zone = text(lambda feed: feed.timezone or "UTC") if zones else None
+    extras = {
+        "string": lambda value: value,
+        "integer": lambda value: F.when(value.rlike(r"^-?\d+(\.0*)?$"), F.substring_index(value, ".", 1)).try_cast(
+            "long"
+        ),
+        "money": cents,
+        "boolean": _boolean,
+        "date": lambda value: _timestamp(value, None).cast("date"),
+        "timestamp": lambda value: _timestamp(value, zone),
+    }
+    sent = {"order_ts", *AMOUNT_FIELDS}
+    return records.withColumns(
+        {f"_{n}_text": F.col(f"{n}_sent" if n in sent else n) for n in (*ORDER_FIELDS, *settings.extra_columns)}
+        | {f"_{name}_plain": F.col(name) for name in AMOUNT_FIELDS}
+        | {name: cents(F.col(name)) for name in AMOUNT_FIELDS}
+        | {name: extras[kind](F.col(name)) for name, kind in settings.extra_columns.items()}
+        | {
+            "order_id": F.when(F.col("order_id").isNotNull(), F.concat(text(lambda feed: feed.id_prefix), "order_id")),
+            "customer_id": F.coalesce("customer_id", text(lambda feed: feed.guest_customer_id)),
+            "currency": F.upper(F.coalesce("currency", text(lambda feed: feed.currency))),
+            "order_timestamp": _timestamp(F.col("order_ts"), zone),
+        }
+    )
+
+
+def _boolean(text: Column) -> Column:
+    word = F.lower(text)
+    return F.when(word.isin("true", "yes", "y", "1"), True).when(word.isin("false", "no", "n", "0"), False)
+
+
+def _timestamp(text: Column, zone: Column | None) -> Column:
+    """The reader hands over ISO-8601 or digits."""
+    compact_date = F.concat_ws("-", F.substring(text, 1, 4), F.substring(text, 5, 2), F.substring(text, 7, 2))
+    iso = F.when(F.length(text) == 8, compact_date).otherwise(text)
+    moment = iso.try_cast("timestamp")
+    if zone is not None:
+        moment = F.when(iso.rlike(r":.*[Z+-]"), moment).otherwise(F.to_utc_timestamp(moment, zone))
+    milliseconds = text.try_cast("long") * F.when(F.length(text) > 10, 1).otherwise(1000)
+    is_epoch = ~text.contains("-") & (F.length(text) > 8)
+    return F.when(is_epoch, F.timestamp_millis(milliseconds)).otherwise(moment)
+
+
+def _derived(orders: DataFrame, settings: Settings) -> DataFrame:
+    def included(name: str) -> Column:
+        default = getattr(settings.rules, name)
+        return _by_feed(settings, lambda f: default if getattr(f, name) is None else getattr(f, name), "boolean")
+
+    def part(applies: Column, amount: Column) -> Column:
+        return F.coalesce(F.when(applies, amount), F.lit(0))
+
+    tax_is_extra, discount_is_taken = ~included("tax_included"), included("discount_included")
+    tax = part(tax_is_extra, exact(F.col("_tax_amount_plain")))
+    discount = part(discount_is_taken, F.coalesce(exact(F.col("_discount_amount_plain")), "_item_discount"))
+    net = (
+        F.col("total_amount")
+        - part(~discount_is_taken, F.col("discount_amount"))
+        - part(tax_is_extra, F.col("tax_amount"))
+    )
+    return (
+        orders.withColumn("derived_total_amount", cents(exact(F.col("_gross") + tax) - discount))
+        .withColumns(
+            {
+                "total_amount": _or_derived("total_amount", F.col("derived_total_amount")),
+                "discount_amount": _or_derived("discount_amount", cents(F.col("_item_discount"))),
+            }
+        )
+        .withColumns({"net_amount": cents(net), "order_date": F.col("order_timestamp").cast("date")})
+    )
+
+
+def _or_derived(name: str, derived: Column) -> Column:
+    return F.when(F.col(f"_{name}_plain").isNull(), derived).otherwise(F.col(name))
+
+
+def _faults(settings: Settings, currencies: Sequence[str] | None) -> list[Fault]:
+    def lost(name: str, text: str) -> Column:
+        return F.col(text).isNotNull() & F.col(name).isNull()
+
+    def about(field: str, fault: str) -> Column:
+        return complaint(field, F.col(f"_{field}_text"), fault)
+
+    def underivable(name: str, has_items: Column) -> Column:
+        return has_items & F.col(f"_{name}_plain").isNull() & F.col(name).isNull() & F.col("problem").isNull()
+
+    rules = settings.rules
+    window = f"is outside the years {rules.min_year} to {rules.max_year} (min_year, max_year)"
+    no_total = (
+        f"total_amount is missing and the items give none: one lacks quantity or unit_price, or the sum {TOO_BIG}"
+    )
+    no_discount = f"discount_amount cannot be taken from the items: a rate is outside 0 to 1, or the sum {TOO_BIG}"
+    was_sent = {"order_timestamp": F.col("_order_ts_text").isNotNull()}
+    return [
+        (F.col("problem").isNotNull(), F.col("problem")),
+        *((rule.broken & ~was_sent.get(rule.column, F.lit(False)), rule.reason) for rule in presence_rules()),
+        (lost("order_timestamp", "order_ts"), about("order_ts", "is not a real date or time")),
+        (~F.year("order_date").between(rules.min_year, rules.max_year), about("order_ts", window)),
+        *((lost(name, f"_{name}_plain"), about(name, TOO_BIG)) for name in AMOUNT_FIELDS),
+        (lost("net_amount", "total_amount"), F.lit(f"net_amount {TOO_BIG}")),
+        (underivable("total_amount", F.col("item_count").isNotNull()), F.lit(no_total)),
+        (underivable("discount_amount", F.col("_has_item_discount")), F.lit(no_discount)),
+        *(
+            (lost(name, f"_{name}_text"), about(name, f"is not of the type {kind}"))
+            for name, kind in settings.extra_columns.items()
+        ),
+        *(
+            (rule.broken, rule.reason)
+            for rule in value_rules(rules, _by_feed(settings, lambda f: f.negative_is_reversal, "boolean"), currencies)
+        ),
+    ]

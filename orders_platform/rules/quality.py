@@ -1,0 +1,49 @@
+"""The rules that every published order keeps. They give both a reject's reasons and the draft's contract."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from pyspark.sql import Column
+from pyspark.sql import functions as F
+
+from orders_platform.settings.model import AMOUNT_FIELDS, Rules
+
+
+class Rule(NamedTuple):
+    name: str
+    column: str
+    broken: Column
+    reason: Column
+
+
+def complaint(field: str, value: Column, fault: str) -> Column:
+    """`total_amount '-5' is negative`"""
+    return F.concat(F.lit(f"{field} '"), F.substring(value.cast("string"), 1, 40), F.lit(f"' {fault}"))
+
+
+def presence_rules() -> list[Rule]:
+    fields = {"order_id": "order_id", "customer_id": "customer_id", "order_timestamp": "order_ts"}
+    return [
+        Rule(f"{column}_present", column, F.col(column).isNull(), F.lit(f"{field} is missing"))
+        for column, field in fields.items()
+    ]
+
+
+def value_rules(rules: Rules, negative_is_reversal: Column, currencies: Sequence[str] | None) -> list[Rule]:
+    currency = F.col("currency")
+    if currencies is None:
+        bad_currency, fault = ~currency.rlike("^[A-Z]{3}$"), "is not a three-letter code"
+    else:
+        bad_currency, fault = ~currency.isin(*currencies, ""), f"is not in {rules.currency_table}"
+    statuses = [status.lower() for status in rules.reversal_statuses]
+    is_reversal = negative_is_reversal | F.coalesce(F.lower("status").isin(*statuses, ""), F.lit(False))
+    not_a_reversal = "is negative but the status is not a reversal (see reversal_statuses, negative_is_reversal)"
+    signs = [
+        Rule(f"{name}_sign", name, (F.col(name) < 0) & ~is_reversal, complaint(name, F.col(name), not_a_reversal))
+        for name in AMOUNT_FIELDS
+    ]
+    return [Rule("currency_code", "currency", bad_currency, complaint("currency", currency, fault)), *signs]
+
+
+def total_mismatch(rules: Rules) -> Column:
+    return F.abs(F.col("total_amount") - F.col("derived_total_amount")) > F.lit(rules.tolerance)
