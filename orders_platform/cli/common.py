@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 import logging
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, wraps
@@ -102,6 +102,21 @@ def plain(value: object) -> str:
 
 def say(text: str = "", style: str | None = None) -> None:
     out.print(plain(text), style=style)
+
+
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], left_out: int = 0) -> None:
+    """`left_out` is how many rows a limit cut off."""
+    from rich.table import Table
+
+    table = Table(box=None, pad_edge=False, header_style="bold")
+    for column in columns:
+        table.add_column(Text(plain(column)), overflow="fold")
+    for row in rows:
+        table.add_row(*(Text("" if cell is None else plain(cell)) for cell in row))
+    # Off a terminal nothing is folded, so that lines can be searched.
+    (out if out.is_terminal else Console(width=10_000)).print(table, soft_wrap=False)
+    if left_out:
+        say(f"… and {left_out:,} more; raise --limit to see them.")
 
 
 def warn(text: str) -> None:

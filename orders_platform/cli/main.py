@@ -9,7 +9,7 @@ import warnings
 
 import typer
 
-from orders_platform.cli import batches
+from orders_platform.cli import backfill, batches, change, doctor, explore, operate, rejects
 from orders_platform.cli.common import err, plain
 from orders_platform.errors import OrdersError
 
@@ -19,7 +19,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-app.add_typer(batches.app)
+for group in (batches, rejects, operate, explore, backfill, change, doctor):
+    app.add_typer(group.app)
 
 
 def main() -> None:

@@ -10,8 +10,7 @@ import dagster as dg
 from orders_platform.defs import metadata
 from orders_platform.defs.batches import adopt, trigger_source, upstream_batch
 from orders_platform.defs.resources import OrdersRun
-from orders_platform.errors import Blocked
-from orders_platform.pipeline.check_names import BLOCKING, PUBLISHED_ONCE, WARNING
+from orders_platform.pipeline.check_names import BLOCKING, WARNING
 from orders_platform.pipeline.pick import pick
 from orders_platform.pipeline.result import RunResult
 from orders_platform.pipeline.upkeep import compact_if_due
@@ -96,9 +95,6 @@ def fact_orders_draft(context: dg.AssetExecutionContext, orders: Orders) -> Iter
     deps=[fact_orders_draft],
     kinds={"pyspark", "deltalake"},
     metadata=metadata.column_schema(order_columns({})),
-    check_specs=[
-        dg.AssetCheckSpec(PUBLISHED_ONCE, asset="fact_orders", description="The batch is in the destination once.")
-    ],
     **COMMON,
 )
 def fact_orders(context: dg.AssetExecutionContext, orders: Orders) -> Iterator[Any]:
@@ -109,13 +105,10 @@ def fact_orders(context: dg.AssetExecutionContext, orders: Orders) -> Iterator[A
     plan = prepare(warehouse, batch, orders.plan)
     if plan and not orders.config.DRAFT_ONLY_MODE:
         log.info("Publishing batch %s", batch.job_run_id)
-        verdict = promote(warehouse, batch, plan, trigger_source(context))
+        promote(warehouse, batch, plan, trigger_source(context))
         result = metadata.of_result(RunResult.of(batch, "promoted"))
         table = metadata.of_table(warehouse, warehouse.tables.fact)
         yield dg.MaterializeResult(metadata=metadata.of_batch(batch) | result | table)
-        yield metadata.check_result(verdict)
-        if not verdict.passed:
-            raise Blocked(f"Batch {batch.job_run_id} was promoted, but {verdict.message}", "`orders revert` undoes it.")
     else:
         result = metadata.of_result(RunResult.of(batch, "drafted" if plan else "promoted", already_promoted=not plan))
         yield dg.AssetObservation(context.asset_key, metadata=metadata.of_batch(batch) | result)

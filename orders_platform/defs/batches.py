@@ -22,8 +22,10 @@ def upstream_batch(context: dg.AssetExecutionContext, orders: OrdersRun, stage: 
 
 
 def adopt(context: dg.AssetExecutionContext, orders: OrdersRun, batch: Batch) -> None:
-    orders.batch = batch
-    context.instance.add_run_tags(context.run.run_id, {BATCH_TAG: batch.job_run_id})
+    orders.batch, release = batch, orders.warehouse.settings.release
+    context.instance.add_run_tags(
+        context.run.run_id, {BATCH_TAG: batch.job_run_id} | ({"release": str(release)} if release else {})
+    )
 
 
 def trigger_source(context: dg.AssetExecutionContext) -> str:

@@ -8,6 +8,7 @@ import re
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
+from datetime import UTC, datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +16,7 @@ import pyarrow as pa
 from deltalake import DeltaTable, QueryBuilder, Schema, WriterProperties, write_deltalake
 from deltalake.exceptions import TableNotFoundError
 
+from orders_platform.lakehouse.engine import spark_path
 from orders_platform.lakehouse.folders import scratch_folder
 from orders_platform.lakehouse.store import CREATED_BY, TableInfo, Where, schema_json
 from orders_platform.settings import Settings
@@ -63,12 +65,25 @@ class FolderStore:
             self.location(table), schema, configuration=CREATED_BY, raise_if_key_not_exists=False
         )
 
+    def add_column(self, table: str, name: str, kind: str) -> None:
+        self.delta(table).alter.add_columns(Schema.from_json(json.dumps(schema_json({name: kind}))).fields)
+
+    def versions(self, table: str, limit: int) -> list[dict[str, Any]]:
+        return [
+            {
+                "version": c["version"],
+                "time": datetime.fromtimestamp(c["timestamp"] / 1000, UTC),
+                "operation": c.get("operation"),
+            }
+            for c in self.delta(table).history(limit)
+        ]
+
     def read(self, table: str) -> DataFrame:
-        return self.spark().read.format("delta").load(self._for_spark(self.location(table)))
+        return self.spark().read.format("delta").load(spark_path(self.settings, self.location(table)))
 
     def append(self, table: str, rows: DataFrame) -> None:
         writer = rows.write.format("delta").mode("append").option("mergeSchema", "false")
-        writer.save(self._for_spark(self.location(table)))
+        writer.save(spark_path(self.settings, self.location(table)))
 
     def replace(self, table: str, order_ids: DataFrame, rows: DataFrame) -> None:
         from orders_platform.lakehouse.merge import merge_replace, quoted
@@ -80,7 +95,7 @@ class FolderStore:
                 predicate = _sql({"order_id": sorted(set(named[0].to_pylist()))})
                 self._write(table, rows.toArrow(), mode="overwrite", predicate=predicate)
                 return
-        merge_replace("delta." + quoted(self._for_spark(self.location(table))), order_ids, rows)
+        merge_replace("delta." + quoted(spark_path(self.settings, self.location(table))), order_ids, rows)
 
     def fetch(self, table: str, columns: Sequence[str], where: Where) -> pa.Table:
         rows = self._query(table, ", ".join(columns), where)
@@ -132,12 +147,9 @@ class FolderStore:
         os.symlink(warehouse, link)
         return link
 
-    def _for_spark(self, path: str) -> str:
-        return path
-
     def _scratch_path(self, batch_id: str, name: str) -> str:
         below_warehouse = str(scratch_folder(self.settings)).removeprefix(self.settings.warehouse)
-        return self._for_spark(f"{self._root}{below_warehouse}/{batch_id}/{name}")
+        return spark_path(self.settings, f"{self._root}{below_warehouse}/{batch_id}/{name}")
 
     def _query(self, table: str, select: str, where: Where) -> pa.Table:
         query = QueryBuilder().register("t", self.delta(table))

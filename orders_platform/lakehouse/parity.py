@@ -42,9 +42,7 @@ def value_faults(warehouse: Warehouse, orders: DataFrame) -> list[str]:
             for name, column in info.columns.items()
             if not column.nullable and name in warehouse.columns[table]
         } | {
-            f"its constraint {key.removeprefix('delta.constraints.')} ({check})": ~F.coalesce(
-                F.expr(check), F.lit(False)
-            )
+            f"its constraint {key.split('.')[-1]} ({check})": ~F.coalesce(F.expr(check), F.lit(False))
             for key, check in info.properties.items()
             if key.startswith("delta.constraints.")
         }

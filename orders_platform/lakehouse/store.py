@@ -55,6 +55,12 @@ class Store(Protocol):
 
     def create(self, table: str, columns: Mapping[str, Any]) -> None: ...
 
+    def add_column(self, table: str, name: str, kind: str) -> None:
+        """The one change of schema, made only on request."""
+
+    def versions(self, table: str, limit: int) -> list[dict[str, Any]]:
+        """The newest commits, each with `version`, `time` and `operation`."""
+
     def read(self, table: str) -> DataFrame: ...
 
     def append(self, table: str, rows: DataFrame) -> None: ...

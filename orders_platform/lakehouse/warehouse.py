@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
+from orders_platform.intake.discovery import Listing, list_source
 from orders_platform.lakehouse.engine import SessionFactory, plain_session, spark_session
 from orders_platform.lakehouse.folder_store import FolderStore
 from orders_platform.lakehouse.schemas import table_columns
@@ -33,6 +34,9 @@ class Warehouse:
     @cached_property
     def spark(self) -> SparkSession:
         return self._cleanup.enter_context(spark_session(self.settings, self._factory))
+
+    def list_source(self) -> Listing:
+        return list_source(self.settings.source)
 
     def describe(self, table: str) -> TableInfo | None:
         if table not in self._infos and (info := self.store.describe(table)):

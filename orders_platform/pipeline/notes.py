@@ -59,6 +59,12 @@ def latest_batch(warehouse: Warehouse, stage: str) -> Batch:
     raise NotFound(f"No batch has been {stage} yet.", "Materialize the upstream assets first.")
 
 
+def last_promoted_batch(warehouse: Warehouse) -> Batch:
+    if not (promoted := History(warehouse).at("promoted")):
+        raise NotFound("No batch has been promoted yet.")
+    return load_batch(warehouse, max(promoted))
+
+
 def scratch_ids(warehouse: Warehouse) -> list[str]:
     try:
         return sorted(f.name for f in scratch_folder(warehouse.settings).iterdir() if re.match(BATCH_ID, f.name))

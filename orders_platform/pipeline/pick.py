@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import date
 
-from orders_platform.intake.discovery import Found, Listing, list_source
+from orders_platform.intake.discovery import Found, Listing
 from orders_platform.lakehouse import state
 from orders_platform.lakehouse.ledger import History
 from orders_platform.lakehouse.warehouse import Warehouse
@@ -39,7 +39,7 @@ def folder_day(relative_path: str) -> str | None:
 
 
 def select_files(warehouse: Warehouse, history: History, selection: Selection) -> Listing:
-    listing = list_source(warehouse.settings.source)
+    listing = warehouse.list_source()
     files = selection.narrow(listing.files)
     return Listing(sorted(files if selection.reprocess else state.pending(warehouse, history, files)), listing.unread)
 

@@ -43,7 +43,6 @@ class Plan:
     draft: DataFrame
     effect: Effect
     has_published: bool
-    id_range: Column | None = None  # lets the engine skip files, as ids mostly grow with time
     published: DataFrame | None = None  # the destination's rows of the batch's orders, in its own columns
     judged: DataFrame | None = None  # the `effect` on each order that was known before
 
@@ -97,7 +96,8 @@ def plan_promotion(warehouse: Warehouse, batch: Batch) -> Plan:
         ids += extremes
 
     if fact and ids:
-        plan.id_range = in_range = F.col("order_id").between(min(ids), max(ids))
+        # The range lets the engine skip files, as ids mostly grow with time.
+        in_range = F.col("order_id").between(min(ids), max(ids))
         known = (
             warehouse.store.read(tables.fact).where(in_range).join(draft.select("order_id"), "order_id", "left_semi")
         )

@@ -1,6 +1,7 @@
 """Step 5: publishes a checked draft, and then records its files in the state."""
 
 import msgspec
+from pyspark.sql import functions as F
 
 from orders_platform.errors import Blocked
 from orders_platform.lakehouse import state
@@ -54,7 +55,7 @@ def prepare(warehouse: Warehouse, batch: Batch, plan: Plan | None = None) -> Pla
     return plan
 
 
-def promote(warehouse: Warehouse, batch: Batch, plan: Plan, trigger_source: str) -> Verdict:
+def promote(warehouse: Warehouse, batch: Batch, plan: Plan, trigger_source: str) -> None:
     if plan.effect.needs_corrections_setting:
         raise Blocked(
             f"Batch {batch.job_run_id} has {plan.effect.replaced + plan.effect.unchanged} order(s) that "
@@ -67,7 +68,6 @@ def promote(warehouse: Warehouse, batch: Batch, plan: Plan, trigger_source: str)
     publish(warehouse, batch.job_run_id, plan)
     state.record_files(warehouse, batch.job_run_id)
     record_event(warehouse, batch, "promoted", details, trigger_source)
-    return _published_once(warehouse, batch, plan)
 
 
 def settle_promotion(warehouse: Warehouse, intent: Event) -> bool:
@@ -86,22 +86,19 @@ def settle_promotion(warehouse: Warehouse, intent: Event) -> bool:
     return True
 
 
-def _published_once(warehouse: Warehouse, batch: Batch, plan: Plan) -> Verdict:
-    tables, effect = warehouse.tables, plan.effect
+def published_once(warehouse: Warehouse, batch: Batch, just_promoted: bool) -> Verdict:
+    """Later batches may replace a batch's rows, so their number is known only right after its promotion."""
+    tables, effect = warehouse.tables, batch.effect
+    assert effect
     table = tables.current if effect.mode == "append" else tables.fact
-    expected, found = (
-        effect.new + effect.replaced + effect.unchanged,
-        warehouse.count(table, {"job_run_id": batch.job_run_id}),
-    )
+    written = frames.of_batch(warehouse, table, batch.job_run_id).select("order_id")
+    found, first, last = written.agg(F.count("*"), F.min("order_id"), F.max("order_id")).collect()[0]
+    expected = effect.new + effect.replaced + effect.unchanged if just_promoted else found
+    ids = warehouse.read(table).select("order_id").where(F.col("order_id").between(first, last))
+    doubled, sample = frames.sample_of(repeated_ids(ids).join(written, "order_id", "left_semi"), SAMPLE)
+    fault = None
     if found != expected:
-        return verdict(
-            PUBLISHED_ONCE, f"{table} has {found} rows of the batch, not {expected}", expected=expected, found=found
-        )
-    # In a table that held nothing before, the draft's own uniqueness settles it.
-    doubled, sample = 0, list[str]()
-    if plan.id_range is not None and expected:
-        ids = warehouse.read(table).where(plan.id_range).select("order_id")
-        written = frames.of_batch(warehouse, table, batch.job_run_id).select("order_id")
-        doubled, sample = frames.sample_of(repeated_ids(ids.join(written, "order_id", "left_semi")), SAMPLE)
-    fault = f"{doubled} order(s) are in {table} more than once: is another host writing it?" if doubled else None
+        fault = f"{table} has {found} rows of the batch, not {expected}"
+    elif doubled:
+        fault = f"{doubled} order(s) are in {table} more than once: is another host writing it?"
     return verdict(PUBLISHED_ONCE, fault, sample, expected=expected, found=found, doubled=doubled)

@@ -57,7 +57,7 @@ def _typed(records: DataFrame, settings: Settings) -> DataFrame:
     zone = text(lambda feed: feed.timezone or "UTC") if zones else None
     extras = {
         "string": lambda value: value,
-        "integer": lambda value: F.when(value.rlike(r"^-?\d+(\.0*)?$"), F.substring_index(value, ".", 1)).try_cast(
+        "integer": _integer,
             "long"
         ),
         "money": cents,
@@ -78,6 +78,10 @@ def _typed(records: DataFrame, settings: Settings) -> DataFrame:
             "order_timestamp": _timestamp(F.col("order_ts"), zone),
         }
     )
+
+
+def _integer(text: Column) -> Column:
+    return F.when(text.rlike(r"^-?\d+(\.0*)?$"), F.substring_index(text, ".", 1)).try_cast("long")
 
 
 def _boolean(text: Column) -> Column:

@@ -151,6 +151,7 @@ class Settings(Section, frozen=True):
     extra_columns: dict[ColumnName, ExtraType] = {}
     automation: Automation = Automation()
     origin: Origin = Origin()
+    release: int | None = None  # in a protected space, the release that these settings come from
 
     def __post_init__(self) -> None:
         from orders_platform.rules.columns import RESERVED_NAMES

@@ -1,0 +1,5 @@
+"""Backfills."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""Spaces and releases."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`orders doctor`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""The commands that read the tables."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""The commands of the person on call."""
+
+import typer
+
+app = typer.Typer()

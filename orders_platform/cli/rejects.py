@@ -1,0 +1,5 @@
+"""Looking into files and rejects."""
+
+import typer
+
+app = typer.Typer()

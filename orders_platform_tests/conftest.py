@@ -1,0 +1,31 @@
+import json
+import os
+from types import SimpleNamespace
+
+import pytest
+
+from orders_platform.cli.main import run
+from orders_platform_tests.project import Project
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    """An empty project, which is also the working directory."""
+    for name in [name for name in os.environ if name.startswith("ORDERS_") or name == "DAGSTER_HOME"]:
+        monkeypatch.delenv(name)
+    monkeypatch.chdir(tmp_path)
+    return Project(tmp_path)
+
+
+@pytest.fixture
+def cli(project, capsys):
+    """Runs `orders` in this process. With --json, the result has `data` or `error`."""
+
+    def call(*arguments):
+        capsys.readouterr()
+        code = run([str(argument) for argument in arguments])
+        out, err = capsys.readouterr()
+        reply = json.loads(out or err.splitlines()[-1]) if "--json" in arguments else {}
+        return SimpleNamespace(code=code, out=out, err=err, data=reply.get("data"), error=reply.get("error"))
+
+    return call
