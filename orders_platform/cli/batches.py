@@ -24,8 +24,14 @@ def run(
     ] = False,
     first: Annotated[datetime | None, typer.Option("--from", formats=DAY, help="The first day's folder.")] = None,
     last: Annotated[datetime | None, typer.Option("--to", formats=DAY, help="The last day's folder.")] = None,
+    detach: Annotated[bool, typer.Option("--detach", help="Submit to the running Dagster, and return.")] = False,
 ) -> None:
     """Read the pending files into a checked draft."""
+    if detach:
+        from orders_platform.cli.runs import submit_run
+
+        submit_run(call, promote, reprocess, first, last)
+        return
     settings = call.settings
     with progress():
         from orders_platform import api

@@ -1,17 +1,31 @@
 """The rejects that still need someone's attention."""
 
+from pathlib import Path
+from typing import Any
+
+import msgspec
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from orders_platform.errors import Blocked
 from orders_platform.lakehouse.ledger import History
 from orders_platform.lakehouse.warehouse import Warehouse
+from orders_platform.operations.spreadsheet import write_csv
+
+EXPORT_LIMIT = 1_000_000
+
+
+class RejectGroups(msgspec.Struct):
+    open_rejects: int
+    groups: list[dict[str, Any]]
+    groups_left_out: int
 
 
 def open_rejects(warehouse: Warehouse) -> DataFrame:
     """Quarantine rows, with `relative_path`, that no promotion has made good.
 
-    A file's rejects are those of its latest reading, and, if that is only a draft without any, those of its last
-    promoted one. A reject whose order has since been published from a file at least as new is no longer open.
+    A file's rejects are those of its latest reading that had any, until a reading without any is promoted.
+    A reject is also closed once its order is published from a later record.
     """
     tables, history = warehouse.tables, History(warehouse)
     columns = ["job_run_id", "file_path", "relative_path", "outcome", "records_quarantined"]
@@ -37,3 +51,34 @@ def open_rejects(warehouse: Warehouse) -> DataFrame:
         in_another_file | (F.col("ingestion_record_number") > F.col("record_number"))
     )
     return rejects.join(published, (F.col("order_id") == F.col("_id")) & is_later, "left_anti")
+
+
+def reject_groups(warehouse: Warehouse, limit: int) -> RejectGroups:
+    """Open rejects by reason and file, the largest group first. A record with two reasons is in two groups."""
+    rejects = open_rejects(warehouse)
+    reasons = F.when(F.col("record_number").isNull(), F.array("reason")).otherwise(F.split("reason", "; "))
+    each = rejects.select("relative_path", "record_number", F.explode(reasons).alias("example"))
+    # The offending value differs from record to record; the reason is the rest.
+    kind = F.regexp_replace("example", r"""^(record \d+: )?(\w+) ('.*?'|".*?") (is|does|could) """, "$2 $4 ")
+    groups = each.groupBy(kind.alias("reason"), F.col("relative_path").alias("file")).agg(
+        F.count("*").alias("records"), F.min("record_number").alias("first_record"), F.min("example").alias("example")
+    )
+    first = groups.orderBy(F.desc("records"), "file", "reason").limit(limit).toArrow().to_pylist()
+    return RejectGroups(rejects.count(), first, groups.count() - limit if len(first) == limit else 0)
+
+
+def export_rejects(warehouse: Warehouse, path: Path) -> int:
+    columns = ["record_number", "order_id", "reason", "raw_record", "job_run_id"]
+    rejects = open_rejects(warehouse).select(F.col("relative_path").alias("file"), *columns)
+    rows = rejects.orderBy("file", "record_number").limit(EXPORT_LIMIT + 1).toArrow()
+    if len(rows) > EXPORT_LIMIT:
+        raise Blocked(
+            f"There are more than {EXPORT_LIMIT:,} open rejects, which no spreadsheet can hold.",
+            f"Query {warehouse.tables.quarantine} with `orders sql --output`.",
+        )
+    write_csv(rows, path)
+    return len(rows)
+
+
+def files_with_rejects(warehouse: Warehouse) -> list[str]:
+    return sorted(row[0] for row in open_rejects(warehouse).select("relative_path").distinct().collect())

@@ -58,8 +58,6 @@ def _typed(records: DataFrame, settings: Settings) -> DataFrame:
     extras = {
         "string": lambda value: value,
         "integer": _integer,
-            "long"
-        ),
         "money": cents,
         "boolean": _boolean,
         "date": lambda value: _timestamp(value, None).cast("date"),

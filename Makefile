@@ -1,0 +1,60 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/installed
+TESTS := orders_platform_tests
+DEMO := --source data/raw/orders --warehouse data/warehouse
+
+.PHONY: install demo ui test test-jvm test-live test-cluster test-install lint bench constraints
+
+install: $(INSTALLED)
+
+# Compiled bytecode halves the time of a small run.
+$(INSTALLED): pyproject.toml constraints.txt
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode -c constraints.txt -e '.[dev,s3]'
+	touch $@
+
+# Names its folders, so that it cannot touch those in your settings.
+demo: install
+	$(BIN)/python -m orders_platform.demo data/raw/orders
+	$(BIN)/orders run $(DEMO)
+	$(BIN)/orders run $(DEMO) --promote
+	$(BIN)/python -m orders_platform.demo data/raw/orders --redrop
+	$(BIN)/orders run $(DEMO) --promote
+	$(BIN)/orders sql $(DEMO) "SELECT order_date, currency, count(*) AS orders, sum(net_amount) AS net FROM fact_orders GROUP BY 1, 2 ORDER BY 1, 2"
+
+ui: install
+	$(BIN)/orders ui
+
+test: install
+	$(BIN)/pytest -q -n 2 $(TESTS) --ignore $(TESTS)/live --ignore $(TESTS)/cluster --ignore $(TESTS)/install
+
+# The reader and the rules on Apache Spark. Needs Java 17.
+test-jvm: install
+	TEST_ENGINE=jvm $(BIN)/pytest -q $(TESTS)/intake $(TESTS)/rules
+
+# The real webserver and daemon. Needs Chromium.
+test-live: install
+	$(BIN)/pytest -q $(TESTS)/live
+
+# A Spark cluster, a catalog and S3. Needs Java 17, Maven and micromamba.
+test-cluster: install
+	.ci/install-services
+	$(BIN)/pytest -q -rs $(TESTS)/cluster
+
+# The package, from a wheel and from git, outside the checkout.
+test-install: install
+	$(BIN)/pytest -q $(TESTS)/install
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: install
+	$(BIN)/python -m benchmarks $(ARGS)
+	$(BIN)/python -m benchmarks --report
+
+constraints:
+	$(BIN)/uv pip compile --quiet pyproject.toml --all-extras --no-header --no-annotate -o constraints.txt
