@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 SessionFactory = Callable[[dict[str, str]], "SparkSession"]
 
+CLUSTER_READER_TASKS = 64  # Spark Connect does not tell how many cores there are
 SESSION_CONFIG = {
     "spark.sql.session.timeZone": "UTC",
     # Recording a Python stack for every column expression takes longer than running a small batch.
@@ -30,6 +31,12 @@ def plain_session(config: dict[str, str]) -> SparkSession:
 
 @contextmanager
 def spark_session(settings: Settings, factory: SessionFactory = plain_session) -> Iterator[SparkSession]:
+    if settings.engine == "spark":
+        from orders_platform.lakehouse.apache_spark import apache_session
+
+        with apache_session(settings, lambda config: factory(SESSION_CONFIG | config)) as spark:
+            yield spark
+        return
     with embedded_server(settings) as url:
         spark = factory(SESSION_CONFIG | {"spark.remote": url})
         try:
@@ -40,9 +47,12 @@ def spark_session(settings: Settings, factory: SessionFactory = plain_session) -
 
 def reader_tasks(settings: Settings) -> int:
     """How many tasks share the files. Embedded tasks are threads under one GIL, so more would only contend."""
-    return min(os.cpu_count() or 1, 4)
+    cores = os.cpu_count() or 1
+    if settings.engine == "embedded":
+        return min(cores, 4)
+    return settings.spark.reader_tasks or (cores if settings.spark.is_local else CLUSTER_READER_TASKS)
 
 
 def spark_path(settings: Settings, path: str) -> str:
-    """A table's folder as the engine spells it."""
-    return path
+    """A table's folder as the engine spells it. Apache Spark would look for a bare path on its default store."""
+    return f"file:{path}" if settings.engine == "spark" and "://" not in path else path

@@ -1,4 +1,6 @@
-"""The platform's own folders in the warehouse."""
+"""The platform's own folders."""
+
+from pathlib import Path
 
 from upath import UPath
 
@@ -12,3 +14,8 @@ def work_folder(settings: Settings) -> UPath:
 
 def scratch_folder(settings: Settings) -> UPath:
     return work_folder(settings) / "scratch"
+
+
+def cache_folder() -> Path:
+    """For what belongs to this machine rather than to the warehouse."""
+    return Path.home() / ".cache/orders-platform"

@@ -9,7 +9,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from orders_platform.errors import Busy
-from orders_platform.lakehouse.folders import work_folder
+from orders_platform.lakehouse.folders import cache_folder, work_folder
 from orders_platform.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -46,6 +46,7 @@ def has_writer(settings: Settings) -> bool:
 
 def _lock(settings: Settings) -> FileLock:
     folder = str(work_folder(settings))
-    if "://" not in folder:
+    # Object stores have no file locks, and a Databricks volume is one.
+    if "://" not in folder and not (settings.catalog and folder.startswith("/Volumes/")):
         return FileLock(Path(folder) / "writer.lock")
-    return FileLock(Path.home() / ".cache/orders-platform" / f"{hashlib.sha256(folder.encode()).hexdigest()}.lock")
+    return FileLock(cache_folder() / f"{hashlib.sha256(folder.encode()).hexdigest()}.lock")

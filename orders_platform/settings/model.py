@@ -13,6 +13,7 @@ import msgspec
 from msgspec import Meta
 
 from orders_platform.settings.automation import Automation
+from orders_platform.settings.cluster import Catalog, Spark
 
 MANDATORY_FIELDS = ("order_id", "customer_id", "order_ts")
 AMOUNT_FIELDS = ("total_amount", "discount_amount", "tax_amount")
@@ -145,6 +146,8 @@ class Settings(Section, frozen=True):
     memory_gb: Annotated[float, Meta(gt=0)] | None = None
     lock_wait_seconds: Annotated[float, Meta(ge=0)] = 600
     protected: bool = False
+    spark: Spark = msgspec.field(default_factory=Spark)
+    catalog: Catalog | None = None  # with it, tables go by name and only through Spark
     tables: Tables = Tables()
     rules: Rules = Rules()
     feeds: tuple[Feed, ...] = ()
@@ -156,6 +159,10 @@ class Settings(Section, frozen=True):
     def __post_init__(self) -> None:
         from orders_platform.rules.columns import RESERVED_NAMES
 
+        if self.catalog and self.engine != "spark":
+            raise ValueError('[catalog] needs engine = "spark"')
+        if any(re.search(r"://[^/]*:.*@", place) for place in (self.source, self.warehouse)):
+            raise ValueError("source and warehouse must not hold credentials; those come from the environment")
         if taken := sorted(set(self.extra_columns) & RESERVED_NAMES):
             raise ValueError(f"extra_columns: `{taken[0]}` is a column of the platform")
         fields = [*ORDER_FIELDS, "items", *ITEM_FIELDS, *self.extra_columns]
