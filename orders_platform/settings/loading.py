@@ -9,6 +9,7 @@ import msgspec
 
 from orders_platform.errors import SettingsError
 from orders_platform.settings.model import Origin, Settings
+from orders_platform.settings.spaces import RELEASED, require_own_tables
 
 PREFIX = "ORDERS_"
 NOT_SETTINGS = {"ORDERS_CONFIG", "ORDERS_SPACE", "ORDERS_WEBHOOK_URL"}
@@ -22,29 +23,55 @@ def load_settings(
     source: str | Path | None = None,
     warehouse: str | Path | None = None,
 ) -> Settings:
-    """Paths in the file are relative to the file; paths in flags and variables, to the working directory."""
+    """The settings in force. A protected space takes its rules from its latest release, if it has one."""
+    settings = written_settings(config, space=space, source=source, warehouse=warehouse)
+    if not settings.protected:
+        return settings
+    from orders_platform.settings.releases import latest_release
+
+    release = latest_release(settings)
+    return release.applied_to(settings) if release else settings
+
+
+def written_settings(
+    config: str | Path | None = None,
+    *,
+    space: str | None = None,
+    source: str | Path | None = None,
+    warehouse: str | Path | None = None,
+) -> Settings:
+    """The settings as the file has them now, released or not.
+
+    Paths in the file are relative to the file; paths in flags and variables, to the working directory.
+    """
     file = settings_file(config)
-    project = file.parent if file else Path.cwd()
-    values = read_file(file) if file else {}
-    spaces = values.pop("spaces", {})
-    space = _choose_space(spaces, space or os.environ.get("ORDERS_SPACE"))
-    values = _merged(values, spaces[space] if space else {})
+    spaces = _spaces(file)
+    space = _choose_space([name for name in spaces if name], space or os.environ.get("ORDERS_SPACE"))
 
     overrides = _merged(_environment(), {k: str(v) for k, v in {"source": source, "warehouse": warehouse}.items() if v})
+    if "protected" in overrides:
+        raise SettingsError(f"{PREFIX}PROTECTED cannot be used.", "Only the settings file says what is protected.")
+    if spaces[space].get("protected"):
+        overrides = {key: value for key, value in overrides.items() if key not in RELEASED}
     places = {key: locate(overrides[key], Path.cwd()) for key in ("source", "warehouse") if key in overrides}
-    values = _merged(values, overrides | places)
-    if "origin" in values:
-        raise SettingsError("Unknown setting `origin`.", SEE_DOCS)
-    try:
-        settings = msgspec.convert(values, Settings, strict=False)
-    except msgspec.ValidationError as error:
-        where = f"{file.name} or the" if file else "the"
-        raise SettingsError(f"Wrong setting in {where} {PREFIX}* variables: {error}.", SEE_DOCS) from error
+    settings = _convert(_merged(spaces.pop(space), overrides | places), file, space, **places)
+    require_own_tables(settings, [_convert(values, file, name) for name, values in spaces.items()])
+    return settings
 
-    origin = Origin(project=str(project), config=str(file) if file else None, space=space, **places)
-    return msgspec.structs.replace(
-        settings, source=locate(settings.source, project), warehouse=locate(settings.warehouse, project), origin=origin
-    )
+
+def written_again(settings: Settings) -> Settings:
+    """What the file now says for the space that these settings came from."""
+    origin = settings.origin
+    return written_settings(origin.config, space=origin.space, source=origin.source, warehouse=origin.warehouse)
+
+
+def sections_in_environment() -> list[str]:
+    """The released sections that variables try to set, which a protected space ignores."""
+    return [name for name in _environment() if name in RELEASED]
+
+
+def space_names(config: str | Path | None = None) -> list[str]:
+    return [name for name in _spaces(settings_file(config)) if name]
 
 
 def settings_file(config: str | Path | None = None) -> Path | None:
@@ -68,9 +95,31 @@ def locate(place: str, base: Path) -> str:
     return os.path.realpath(base / Path(place).expanduser())
 
 
-def _choose_space(spaces: Any, wanted: str | None) -> str | None:
-    if not isinstance(spaces, dict) or not all(isinstance(space, dict) for space in spaces.values()):
+def _spaces(file: Path | None) -> dict[str | None, dict[str, Any]]:
+    """Each space's values, over those at the top of the file. A project without spaces has one, named None."""
+    shared = read_file(file) if file else {}
+    spaces = shared.pop("spaces", {})
+    if not isinstance(spaces, dict) or not all(name and isinstance(own, dict) for name, own in spaces.items()):
         raise SettingsError("`spaces` must hold sections, such as [spaces.dev].", SEE_DOCS)
+    return {name: _merged(shared, own) for name, own in spaces.items()} or {None: shared}
+
+
+def _convert(values: dict[str, Any], file: Path | None, space: str | None, **places: str) -> Settings:
+    if derived := sorted(values.keys() & {"origin", "release"}):
+        raise SettingsError(f"Unknown setting `{derived[0]}`.", SEE_DOCS)
+    try:
+        settings = msgspec.convert(values, Settings, strict=False)
+    except msgspec.ValidationError as error:
+        where = f"{file.name}{f' (space {space})' if space else ''} or the" if file else "the"
+        raise SettingsError(f"Wrong setting in {where} {PREFIX}* variables: {error}.", SEE_DOCS) from error
+    project = file.parent if file else Path.cwd()
+    origin = Origin(project=str(project), config=str(file) if file else None, space=space, **places)
+    return msgspec.structs.replace(
+        settings, source=locate(settings.source, project), warehouse=locate(settings.warehouse, project), origin=origin
+    )
+
+
+def _choose_space(spaces: list[str], wanted: str | None) -> str | None:
     names = ", ".join(spaces) or "none"
     if wanted and wanted not in spaces:
         raise SettingsError(f"There is no space {wanted!r}.", f"The spaces are: {names}.")

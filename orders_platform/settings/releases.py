@@ -1,0 +1,113 @@
+"""The releases of a protected space: numbered JSON documents beside its tables, written once and never changed."""
+
+import logging
+from datetime import datetime
+from typing import Any
+
+import msgspec
+from upath import UPath
+
+from orders_platform.errors import Blocked, SettingsError
+from orders_platform.lakehouse.folders import work_folder
+from orders_platform.settings.differences import Change, differences, released_sections
+from orders_platform.settings.loading import sections_in_environment, written_again
+from orders_platform.settings.model import Settings
+from orders_platform.settings.spaces import RELEASED
+
+log = logging.getLogger(__name__)
+
+
+class Release(msgspec.Struct, frozen=True):
+    version: int
+    released_at: datetime
+    released_by: str
+    note: str | None
+    restores: int | None  # for a rollback, the version whose settings it brings back
+    settings: dict[str, Any]  # with defaults spelled out, so that an upgrade cannot change them
+
+    def applied_to(self, settings: Settings) -> Settings:
+        try:
+            released = msgspec.convert(self.settings, Settings)
+        except msgspec.ValidationError as error:
+            raise SettingsError(
+                f"Release {self.version} cannot be used: {error}.", "`orders release` replaces it."
+            ) from error
+        sections = {name: getattr(released, name) for name in RELEASED}
+        return msgspec.structs.replace(settings, release=self.version, **sections)
+
+
+def all_releases(settings: Settings) -> list[Release]:
+    """Oldest first."""
+    return [_read(document) for document in _documents(settings)]
+
+
+def latest_release(settings: Settings) -> Release | None:
+    documents = _documents(settings)
+    return _read(documents[-1]) if documents else None
+
+
+def save_release(settings: Settings, release: Release) -> None:
+    """The caller holds the writer's lock."""
+    document = _folder(settings) / f"{release.version:06}.json"
+    document.parent.mkdir(parents=True, exist_ok=True)
+    partial = document.with_suffix(".partial")
+    partial.write_bytes(msgspec.json.format(msgspec.json.encode(release)))
+    document.fs.mv(partial.path, document.path)
+
+
+def unreleased_changes(settings: Settings) -> list[Change]:
+    """How the file differs from the release in force."""
+    return differences(released_sections(settings), released_sections(written_again(settings)))
+
+
+def require_protected(written: Settings) -> None:
+    if not written.protected:
+        raise SettingsError(
+            f"Releases are for protected spaces, and {space_label(written)} is not one.",
+            "It runs the settings file as it stands. To change that, set `protected = true` for it.",
+        )
+
+
+def require_release(settings: Settings) -> None:
+    """A protected space writes nothing until it has a release, and says when its file has moved on."""
+    if not settings.protected:
+        return
+    if not settings.release:
+        raise Blocked(
+            f"Nothing has been released to {space_label(settings)}, which is protected.",
+            f"See what it would run with `{release_command(settings)} --dry-run`, then release it.",
+        )
+    for section in sections_in_environment():
+        log.warning("A protected space takes `%s` from its release; the ORDERS_* variables are ignored.", section)
+    if changes := unreleased_changes(settings):
+        names = ", ".join(change.setting for change in changes[:5]) + ", …" * (len(changes) > 5)
+        log.warning(
+            "Using release %s. The settings file differs from it in %s; see `%s --dry-run`.",
+            settings.release, names, release_command(settings),
+        )  # fmt: skip
+
+
+def space_label(settings: Settings) -> str:
+    return f"space {settings.origin.space}" if settings.origin.space else "this project"
+
+
+def release_command(settings: Settings) -> str:
+    return f"orders release --to {settings.origin.space}" if settings.origin.space else "orders release"
+
+
+def _folder(settings: Settings) -> UPath:
+    return work_folder(settings) / "releases"
+
+
+def _documents(settings: Settings) -> list[UPath]:
+    try:
+        return sorted((p for p in _folder(settings).iterdir() if p.suffix == ".json" and p.stem.isdigit()), key=str)
+    except FileNotFoundError:
+        return []
+
+
+def _read(document: UPath) -> Release:
+    try:
+        return msgspec.json.decode(document.read_bytes(), type=Release)
+    except msgspec.DecodeError as error:
+        raise SettingsError(f"The release {document} is damaged: {error}.", "Restore it, or delete it.") from error
