@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from datetime import date
 from typing import Any
 
-import msgspec
-
+from orders_platform.errors import OrdersError
 from orders_platform.operations.instance import execute
+from orders_platform.operations.runs import result_in
+from orders_platform.operations.status import Status, read_status
 from orders_platform.pipeline.result import RunResult
 from orders_platform.settings import Settings, load_settings
 
-__all__ = ["RunResult", "Settings", "load_settings", "promote", "run"]
+__all__ = ["OrdersError", "RunResult", "Settings", "Status", "load_settings", "promote", "run", "status"]
 
 
 def run(
@@ -38,10 +39,13 @@ def promote(job_run_id: str, settings: Settings | None = None, *, dry_run: bool 
     return _execute(settings, assets=["fact_orders"], DRAFT_ONLY_MODE=dry_run, job_run_id=job_run_id)
 
 
+def status(settings: Settings | None = None) -> Status:
+    """What is pending, awaiting review and rejected, and when things last went well. Changes no table."""
+    return read_status(settings or load_settings())
+
+
 def _execute(settings: Settings | None, **options: Any) -> RunResult:
     done = execute(settings or load_settings(), "orders_job", **options)
-    reports = [event.event_specific_data.materialization for event in done.get_asset_materialization_events()]  # type: ignore[union-attr]
-    reports += [event.event_specific_data.asset_observation for event in done.get_asset_observation_events()]  # type: ignore[union-attr, misc]
-    result = msgspec.convert(next(r.metadata["result"].value for r in reports if "result" in r.metadata), RunResult)
-    result.dagster_run_id = done.run_id
+    result = result_in(done.all_events, done.run_id)
+    assert result
     return result

@@ -1,0 +1,70 @@
+"""The platform's status, for a person."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from orders_platform.cli.common import Call, print_table, say
+from orders_platform.cli.times import ago
+
+if TYPE_CHECKING:
+    from orders_platform.operations.status import Draft, Status, Success
+
+
+def show_status(call: Call, status: Status) -> None:
+    pending = f"{status.pending_files:,} file(s) in {status.source}"
+    _line("Pending", pending + (f", the oldest of {ago(status.oldest_pending)}" if status.oldest_pending else ""))
+    if status.unread_files:
+        _line("Unread", f"{status.unread_files:,} other file(s)", "yellow")
+    for position, draft in enumerate(status.drafts):
+        _line("" if position else "To review", _draft(draft), "red" if draft.blocked_by else None)
+    if status.drafts_left_out or not status.drafts:
+        _line(*(("", f"… and {status.drafts_left_out:,} older") if status.drafts else ("To review", "no drafts")))
+    rejects = f"{status.open_rejects:,} record(s), {status.refused_files:,} refused file(s)"
+    _line("Open rejects", rejects, "yellow" if status.open_rejects or status.refused_files else None)
+    _line("Last success", _success(status.last_success))
+    if status.last_promotion != status.last_success:
+        _line("Last promotion", _success(status.last_promotion))
+    if run := status.last_run:
+        _line("Last run", f"{run.run_id[:8]} {run.state}, {ago(run.created)}", "red" if run.state == "failed" else None)
+    _line("Dagster", status.dagster_url or "not started with `orders ui`; sensors and schedules need it")
+
+    if status.feeds:
+        say()
+        rows = [
+            [
+                feed.feed,
+                ago(feed.last_delivered) if feed.last_delivered else "never",
+                feed.last_file,
+                feed.pending_files,
+            ]
+            for feed in status.feeds
+        ]
+        print_table(["feed", "last delivered", "file", "pending"], rows)
+    if words := _next_step(status):
+        say(f"\nNext: {call.command_line(words)}")
+
+
+def _line(label: str, text: str, style: str | None = None) -> None:
+    say(f"{label:<16}{text}", style)
+
+
+def _draft(draft: Draft) -> str:
+    text = f"{draft.job_run_id} by {draft.trigger_source}: {draft.records.drafted:,} order(s)"
+    return text + (f", blocked by {'; '.join(draft.blocked_by)}" if draft.blocked_by else "")
+
+
+def _success(success: Success | None) -> str:
+    if not success:
+        return "none yet"
+    return f"{success.job_run_id} {success.status} by {success.trigger_source}, {ago(success.time)}"
+
+
+def _next_step(status: Status) -> str | None:
+    if status.last_run and status.last_run.state == "failed":
+        return f"runs show {status.last_run.run_id[:8]}"
+    if status.drafts:
+        return f"report {status.drafts[0].job_run_id}"
+    if status.pending_files:
+        return "run"
+    return "quarantine list" if status.open_rejects or status.refused_files else None
