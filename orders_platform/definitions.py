@@ -1,18 +1,27 @@
-"""The Dagster code location."""
+"""The Dagster code location: the jobs, and what starts them by itself."""
+
+from datetime import timedelta
 
 import dagster as dg
 
 from orders_platform.defs.assets import ASSETS
-from orders_platform.defs.checks import check_published_once
-from orders_platform.defs.jobs import orders_job, upkeep_job, weekly_upkeep
-from orders_platform.defs.resources import OrdersResource
+from orders_platform.defs.backfill import backfill_job
+from orders_platform.defs.jobs import with_assets
+from orders_platform.defs.schedules import schedules
+from orders_platform.defs.sensors import sensors
+from orders_platform.settings import load_settings
 
-defs = dg.Definitions(
-    assets=ASSETS,
-    asset_checks=[check_published_once],
-    jobs=[orders_job, upkeep_job],
-    schedules=[weekly_upkeep],
-    # Steps hand over batches through the warehouse, so no output needs storing.
-    resources={"orders": OrdersResource.configure_at_launch(), "io_manager": dg.InMemoryIOManager()},
-    executor=dg.in_process_executor,
+automation = load_settings().automation
+
+
+def with_freshness(spec: dg.AssetSpec) -> dg.AssetSpec:
+    policy = dg.FreshnessPolicy.time_window(fail_window=timedelta(hours=automation.freshness_hours))
+    return dg.apply_freshness_policy(spec, policy) if spec.key == dg.AssetKey("fact_orders") else spec
+
+
+defs = dg.Definitions.merge(
+    with_assets(dg.map_asset_specs(with_freshness, ASSETS)),
+    dg.Definitions(
+        jobs=[backfill_job(automation.backfill_from)], sensors=sensors(automation), schedules=schedules(automation)
+    ),
 )

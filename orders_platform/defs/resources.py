@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
@@ -18,6 +18,10 @@ from orders_platform.pipeline.batch import Batch
 from orders_platform.pipeline.pick import Selection
 from orders_platform.pipeline.writer import writing
 from orders_platform.settings import Settings, load_settings
+from orders_platform.triggers.alerts import alert
+from orders_platform.triggers.coordinator import stamp
+from orders_platform.triggers.gate import Work
+from orders_platform.triggers.source import BACKFILL_JOB, TaskTriggerSource
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -31,8 +35,18 @@ class OrdersRun:
 
     config: OrdersResource
     warehouse: Warehouse
+    instance: dg.DagsterInstance
+    run: dg.DagsterRun
+    trigger_source: TaskTriggerSource
+    work: Work | None = None  # if this run picked the files
     batch: Batch | None = None
-    plan: Plan | None = None
+    plan: Plan | None = None  # if this run drafted the batch
+
+    def tag(self, tags: dict[str, str]) -> None:
+        self.instance.add_run_tags(self.run.run_id, tags)
+
+
+Orders = dg.ResourceParam[OrdersRun]
 
 
 class OrdersResource(dg.ConfigurableResource):
@@ -59,10 +73,36 @@ class OrdersResource(dg.ConfigurableResource):
             raise SettingsError(f"The first day, {first}, is after the last, {last}.")
         return Selection(self.reprocess, first, last, self.files)
 
+    def for_day(self, tags: Mapping[str, str]) -> OrdersResource:
+        """A backfill's choices are tags: the UI asks for those, and keeps them when it repeats a backfill."""
+        if not (day := tags.get("dagster/partition")):
+            raise SettingsError("This job loads one day.", "Choose a partition.")
+        choices = {"DRAFT_ONLY_MODE": self.DRAFT_ONLY_MODE, "reprocess": True}
+        for name in choices.keys() & tags.keys():
+            if tags[name].lower() not in ("true", "false"):
+                raise SettingsError(f"The tag {name} must be true or false.")
+            choices[name] = tags[name].lower() == "true"
+        return OrdersResource(**self.model_dump() | choices | {"from_date": day, "to_date": day})
+
     @contextmanager
     def yield_for_execution(self, context: dg.InitResourceContext) -> Iterator[OrdersRun]:  # type: ignore[override]
-        with alive(context), open_warehouse(self.settings(), _pyspark_session) as warehouse, writing(warehouse):
-            yield OrdersRun(self, warehouse)
+        instance, run = context.instance, context.run
+        assert instance and run
+        source, orders, failure = stamp(instance, run), None, None
+        try:
+            config = self.for_day(run.tags) if run.job_name == BACKFILL_JOB else self
+            with (
+                alive(instance, run.run_id),
+                open_warehouse(config.settings(), _pyspark_session) as warehouse,
+                writing(warehouse),
+            ):
+                orders = OrdersRun(config, warehouse, instance, run, source)
+                yield orders
+        except Exception as error:
+            failure = f"{type(error).__name__}: {error}"
+            raise
+        finally:
+            alert(instance, run.run_id, failure, orders.batch if orders and orders.plan else None)
 
 
 def _pyspark_session(spark_config: dict[str, str]) -> SparkSession:

@@ -1,9 +1,11 @@
 """The Dagster instance that the command line and the UI share."""
 
+import json
 import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +15,10 @@ from filelock import FileLock
 
 from orders_platform.errors import OrdersError
 from orders_platform.settings import Settings
+from orders_platform.triggers.source import SOURCE_TAG, classify
 
 TEMPLATES = Path(__file__).parent.parent / "templates"
+LOCATION, REPOSITORY = "orders_platform", "__repository__"
 NO_CONSOLE_LOG = {"console": {"config": {"log_level": "CRITICAL"}}}
 
 
@@ -54,14 +58,17 @@ def execute(
     settings: Settings, job_name: str, assets: list[str] | None = None, **options: Any
 ) -> dg.ExecuteInProcessResult:
     """Runs a job here and now. It shows in the UI like any other run."""
-    from orders_platform.definitions import defs
+    from orders_platform.defs.jobs import core
 
     with open_instance(settings) as instance:
+        # The UI re-executes only runs that name a code location, and execute_in_process has no argument for one.
+        instance.create_run_for_job = partial(instance.create_run_for_job, remote_job_origin=_origin(job_name))  # type: ignore[method-assign]
         try:
-            result = defs.resolve_job_def(job_name).execute_in_process(
+            result = core.resolve_job_def(job_name).execute_in_process(
                 run_config(settings, **options) | {"loggers": NO_CONSOLE_LOG},
                 instance,
                 asset_selection=[dg.AssetKey(name) for name in assets] if assets else None,
+                tags={SOURCE_TAG: classify(job_name, {}).value},
             )
         except dg.DagsterExecutionInterruptedError as error:
             raise KeyboardInterrupt from error
@@ -70,3 +77,15 @@ def execute(
     if not result.success:
         raise OrdersError(f"Run {result.run_id} was stopped.", "Nothing is lost: run again.")
     return result
+
+
+def _origin(job_name: str) -> Any:
+    """Where the UI finds the job, in the form in which Dagster stores that with a run."""
+    location = {"__class__": "RegisteredRepositoryLocationOrigin", "location_name": LOCATION}
+    repository = {
+        "__class__": "ExternalRepositoryOrigin",
+        "repository_location_origin": location,
+        "repository_name": REPOSITORY,
+    }
+    job = {"__class__": "ExternalPipelineOrigin", "external_repository_origin": repository, "pipeline_name": job_name}
+    return dg.deserialize_value(json.dumps(job))

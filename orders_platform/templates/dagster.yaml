@@ -4,3 +4,24 @@ telemetry:
 python_logs:
   managed_python_loggers: [orders_platform]
   python_log_level: INFO
+
+# Dagster's run queue, which also stamps task_trigger_source.
+run_coordinator:
+  module: orders_platform.triggers.coordinator
+  class: TriggerCoordinator
+  config:
+    dequeue_interval_seconds: 1
+    # There is one writer at a time, so a backfill's days wait here rather than as processes. A limit on all runs
+    # would also count killed ones, and the queue would stop.
+    tag_concurrency_limits:
+      - key: dagster/backfill
+        limit: 1
+
+# Ends runs that never start, or that do not stop when cancelled.
+run_monitoring:
+  enabled: true
+
+retention:
+  sensor:
+    purge_after_days:
+      skipped: 7
