@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from orders_platform.errors import NotFound
+from orders_platform.errors import NotFound, OrdersError
 
 ORDER_FILE = re.compile(r"\.(csv|tsv|json|jsonl|ndjson)(\.gz)?\Z", re.IGNORECASE)
+TIME_KEYS = ("LastModified", "last_modified", "mtime")  # as S3, Azure and Google name it
+STORE_HINT = "Check the URL, the network and the store's credentials in the environment (for S3, AWS_*)."
 
 
 class Found(NamedTuple):
@@ -74,8 +76,17 @@ def _walk_folder(folder: str, prefix: str, parents: set[str], unread: list[str])
 def _walk_store(source: str) -> Iterator[Found]:
     import fsspec
 
-    store, root = fsspec.url_to_fs(source, use_listings_cache=False)
-    for key, info in store.find(root, detail=True).items():
+    try:
+        store, root = fsspec.url_to_fs(source, use_listings_cache=False)
+        if not (objects := store.find(root, detail=True)):
+            store.ls(root.partition("/")[0])  # an empty prefix is no fault, but a missing bucket is
+    except FileNotFoundError:
+        raise NotFound(f"The bucket of {source} does not exist.", "Create it, or set `source` (--source).") from None
+    except ImportError as error:
+        raise OrdersError(f"Cannot list {source}: {error}.", "For S3, install orders-platform[s3].") from error
+    except Exception as error:  # each store's library has errors of its own
+        raise OrdersError(f"Cannot list {source}: {error}.", STORE_HINT) from error
+    for key, info in objects.items():
         relative_path = key[len(root) + 1 :]
         if relative_path and not key.endswith("/") and "/." not in "/" + relative_path:
             yield _from_info(relative_path, info)
@@ -87,5 +98,6 @@ def _from_stat(relative_path: str, stat: os.stat_result) -> Found:
 
 def _from_info(relative_path: str, info: dict) -> Found:
     # Listings may be finer than a look-up of one object, which has whole seconds.
-    modified = int(info["LastModified"].timestamp()) * 1_000_000
-    return Found(relative_path, modified, info["size"], modified, info.get("ETag"))
+    time = next(info[key] for key in TIME_KEYS if key in info)
+    modified = int(time if isinstance(time, int | float) else time.timestamp()) * 1_000_000
+    return Found(relative_path, modified, info["size"], modified, info.get("ETag") or info.get("etag"))

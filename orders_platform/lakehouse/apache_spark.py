@@ -48,6 +48,8 @@ def apache_session(settings: Settings, factory: SessionFactory) -> Iterator[Spar
             spark = _connect(settings, factory) if url.startswith("sc://") else launch(settings, factory)
             cleanup.callback(spark.stop)
             _configure(spark, _session_settings(settings))
+        if settings.catalog and settings.spark.is_launched:
+            _require_lasting_catalog(spark, settings)
         if not settings.spark.is_local:
             _ship_package(spark, Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="orders-"))))
         yield spark
@@ -55,10 +57,9 @@ def apache_session(settings: Settings, factory: SessionFactory) -> Iterator[Spar
 
 def _session_settings(settings: Settings) -> dict[str, str]:
     """Serverless Databricks refuses nearly every setting, so only what this run needs is asked for."""
-    is_launched = not settings.spark.url.startswith(("sc://", "existing", "databricks"))
     years = (settings.rules.min_year, settings.rules.max_year)
     read_by_spark_alone = settings.catalog and all(year in ORDINARY_YEARS for year in years)
-    own = {} if is_launched else settings.spark.expanded_conf()
+    own = {} if settings.spark.is_launched else settings.spark.expanded_conf()
     return own | {"spark.sql.session.timeZone": "UTC"} | ({} if read_by_spark_alone else PORTABLE_TIMES)
 
 
@@ -80,6 +81,15 @@ def _connect(settings: Settings, factory: SessionFactory) -> SparkSession:
             f"No Spark Connect server answers at {address.netloc}: {error}.", "Start it, or mend `url` under [spark]."
         ) from None
     return factory({"spark.remote": url})
+
+
+def _require_lasting_catalog(spark: SparkSession, settings: Settings) -> None:
+    forgotten = [table for table in settings.tables.all() if table.lower().startswith("spark_catalog.")]
+    if forgotten and spark.conf.get("spark.sql.catalogImplementation") == "in-memory":
+        raise SettingsError(
+            f"Spark would forget {forgotten[0]} when this run ends: it has no metastore.",
+            "Name a metastore or a catalog under [spark.conf], or remove [catalog] to keep tables as folders.",
+        )
 
 
 def _configure(spark: SparkSession, config: dict[str, str]) -> dict[str, str | None]:

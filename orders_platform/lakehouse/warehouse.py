@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
@@ -27,7 +28,13 @@ class Warehouse:
     def __init__(self, settings: Settings, factory: SessionFactory, cleanup: ExitStack) -> None:
         self.settings, self.tables = settings, settings.tables
         self.columns = table_columns(settings)
-        self.store: Store = FolderStore(settings, lambda: self.spark, cleanup)
+        self.store: Store
+        if settings.catalog:
+            from orders_platform.lakehouse.catalog_store import CatalogStore
+
+            self.store = CatalogStore(settings, lambda: self.spark)
+        else:
+            self.store = FolderStore(settings, lambda: self.spark, cleanup)
         self._factory, self._cleanup = factory, cleanup
         self._infos: dict[str, TableInfo] = {}
 
@@ -36,7 +43,14 @@ class Warehouse:
         return self._cleanup.enter_context(spark_session(self.settings, self._factory))
 
     def list_source(self) -> Listing:
-        return list_source(self.settings.source)
+        """Lists here if it can, because that needs no Spark session."""
+        source, spark = self.settings.source, self.settings.spark
+        is_remote = self.settings.engine == "spark" and not spark.is_local
+        if is_remote and (spark.list_on_worker or not ("://" in source or os.path.isdir(source))):
+            from orders_platform.lakehouse.on_worker import on_worker
+
+            return on_worker(self.spark, partial(list_source, source), Listing)
+        return list_source(source)
 
     def describe(self, table: str) -> TableInfo | None:
         if table not in self._infos and (info := self.store.describe(table)):

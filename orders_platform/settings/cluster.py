@@ -37,6 +37,11 @@ class Spark(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def is_local(self) -> bool:
         return self.url.startswith("local")
 
+    @property
+    def is_launched(self) -> bool:
+        """Whether the platform starts the driver, and so chooses its jars and settings."""
+        return not self.url.startswith(("sc://", "existing", "databricks"))
+
     def expanded_url(self) -> str:
         return _expanded(self.url)
 
