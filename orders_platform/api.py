@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import date
 from typing import Any
 
-from orders_platform.errors import OrdersError
+from orders_platform.errors import OrdersError, SettingsError
 from orders_platform.operations.instance import execute
 from orders_platform.operations.runs import result_in
 from orders_platform.operations.status import Status, read_status
@@ -45,7 +45,19 @@ def status(settings: Settings | None = None) -> Status:
 
 
 def _execute(settings: Settings | None, **options: Any) -> RunResult:
+    if settings:
+        _require_loadable(settings)
     done = execute(settings or load_settings(), "orders_job", **options)
     result = result_in(done.all_events, done.run_id)
     assert result
     return result
+
+
+def _require_loadable(settings: Settings) -> None:
+    """A run loads its settings anew, and must not write elsewhere or under other rules than the caller expects."""
+    origin = settings.origin
+    if settings != load_settings(origin.config, space=origin.space, source=origin.source, warehouse=origin.warehouse):
+        raise SettingsError(
+            "These settings are not what their file and the ORDERS_* variables give now.",
+            "Make the change there, and call `load_settings` again. Nothing was run.",
+        )

@@ -72,8 +72,8 @@ def _shop(day: date, corrected: bool = False) -> str:
     if day == DAYS[2]:
         orders[1] |= {"total_amount": "129.99" if corrected else "1299.90", "discount_amount": 0, "tax_amount": "21.67"}
         orders[4] |= {} if corrected else {"customer_id": ""}
-    if day == DAYS[3]:  # an order of the day before comes again, and this version wins
-        orders.append(_orders("WEB", DAYS[2], "USD", 30)[7] | {"status": "delivered"})
+    if day == DAYS[1]:  # an order of the day before comes again, and this version wins
+        orders.append(_orders("WEB", DAYS[0], "USD", 30)[7] | {"status": "delivered"})
     return _sheet(orders, ",")
 
 

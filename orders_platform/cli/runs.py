@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from datetime import datetime
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -10,7 +11,7 @@ import typer
 from orders_platform.cli.common import Call, command, print_table, say
 from orders_platform.cli.summary import finish_run, money_change
 from orders_platform.cli.times import ago, clock
-from orders_platform.errors import OrdersError
+from orders_platform.errors import OrdersError, SettingsError
 
 if TYPE_CHECKING:
     from orders_platform.operations.runs import RunDetails
@@ -25,7 +26,7 @@ DAY = ["%Y-%m-%d"]
 @command(app, "list")
 def list_(
     call: Call,
-    trigger: Annotated[str | None, typer.Option(help="Only this trigger source, such as USER.")] = None,
+    trigger: Annotated[str | None, typer.Option(help="Only this trigger source, such as USER or SENSOR.")] = None,
     state: Annotated[RunState | None, typer.Option(help="Only runs in this state.")] = None,
     first: Annotated[datetime | None, typer.Option("--from", formats=DAY, help="The first day, in UTC.")] = None,
     last: Annotated[datetime | None, typer.Option("--to", formats=DAY, help="The last day, in UTC.")] = None,
@@ -33,7 +34,13 @@ def list_(
 ) -> None:
     """The newest runs."""
     from orders_platform.operations.runs import list_runs, open_runs
+    from orders_platform.triggers.source import TaskTriggerSource
 
+    triggers = list(TaskTriggerSource)
+    if trigger and trigger.upper() not in triggers:
+        raise SettingsError(f"There is no trigger source {trigger!r}.", f"They are: {', '.join(triggers)}.")
+    if call.source and call.source.upper() in triggers and not os.path.isdir(call.source):
+        raise SettingsError("--source is the folder of order files.", f"Use --trigger {call.source}.")
     with open_runs(call.settings) as instance:
         runs, total = list_runs(
             instance,
@@ -159,6 +166,7 @@ def _show_run(run: RunDetails) -> None:
     if result := run.result:
         records = result.records
         lines["Result"] = result.status.replace("_", " ")
+        lines["Covered by"] = result.covered_by
         if result.effect:
             lines["Records"] = (
                 f"{records.read:,} read = {records.drafted:,} drafted + {records.superseded:,} superseded"

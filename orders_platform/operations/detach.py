@@ -5,8 +5,9 @@ from urllib.parse import urlsplit
 
 from orders_platform.errors import OrdersError
 from orders_platform.operations.instance import run_config
-from orders_platform.operations.server import USER_AGENT, require_same_variables, require_url
+from orders_platform.operations.server import require_same_variables, require_url
 from orders_platform.settings import Settings
+from orders_platform.triggers.source import CLI_AGENT, ORDERS_JOB
 
 
 def submit(settings: Settings, **options: Any) -> str:
@@ -24,10 +25,10 @@ def submit(settings: Settings, **options: Any) -> str:
         use_https=parts.scheme == "https",
         path_prefix=parts.path,
         timeout=60,
-        headers={"User-Agent": USER_AGENT},
+        headers={"User-Agent": CLI_AGENT},
     )
     try:
-        return client.submit_job_execution("orders_job", run_config=run_config(settings, **options))
+        return client.submit_job_execution(ORDERS_JOB, run_config=run_config(settings, **options))
     except DagsterGraphQLClientError as error:
         raise OrdersError(
             f"Dagster at {url} did not confirm the run: {str(error.__cause__ or error)[:500]}",

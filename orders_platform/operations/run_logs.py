@@ -20,7 +20,7 @@ def read_log(instance: dg.DagsterInstance, run_id: str, level: str) -> list[LogL
     """The lines at `level` or above, oldest first. At `debug`, errors come with their tracebacks."""
     lowest, lines = logging.getLevelNamesMapping()[level.upper()], []
     for entry in instance.all_logs(run_id):
-        if entry.level < lowest:
+        if int(entry.level) < lowest:
             continue
         message, event = entry.message, entry.dagster_event
         if event and (error := getattr(event.event_specific_data, "error", None)):

@@ -7,13 +7,14 @@ from datetime import UTC, date, datetime, time
 import dagster as dg
 import msgspec
 
+from orders_platform.defs.batches import BATCH_TAG
 from orders_platform.defs.liveness import fail_killed_runs
 from orders_platform.errors import NotFound, SettingsError
 from orders_platform.operations.instance import open_instance
 from orders_platform.pipeline.result import RunResult
 from orders_platform.settings import Settings
+from orders_platform.triggers.source import SOURCE_TAG
 
-BATCH_TAG, TRIGGER_TAG = "job_run_id", "task_trigger_source"
 STATES = {
     "queued": ["QUEUED", "NOT_STARTED"],
     "running": ["STARTING", "STARTED", "MANAGED"],
@@ -38,9 +39,7 @@ class Run(msgspec.Struct):
         run, start, end = record.dagster_run, record.start_time, record.end_time
         state = next(name for name, statuses in STATES.items() if run.status.value in statuses)
         created, seconds = record.create_timestamp.replace(tzinfo=UTC), round(end - start, 1) if start and end else None
-        return cls(
-            run.run_id, run.tags.get(BATCH_TAG), run.job_name, state, run.tags.get(TRIGGER_TAG), created, seconds
-        )
+        return cls(run.run_id, run.tags.get(BATCH_TAG), run.job_name, state, run.tags.get(SOURCE_TAG), created, seconds)
 
 
 class RunDetails(Run):
@@ -69,7 +68,7 @@ def list_runs(
     if first_day and last_day and first_day > last_day:
         raise SettingsError(f"The first day, {first_day}, is after the last, {last_day}.")
     wanted = dg.RunsFilter(
-        tags={TRIGGER_TAG: trigger_source} if trigger_source else None,
+        tags={SOURCE_TAG: trigger_source} if trigger_source else None,
         statuses=[dg.DagsterRunStatus(status) for state in states for status in STATES[state]] or None,
         created_after=datetime.combine(first_day, time.min, UTC) if first_day else None,
         created_before=datetime.combine(last_day, time.max, UTC) if last_day else None,

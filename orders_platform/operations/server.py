@@ -14,7 +14,6 @@ from orders_platform.operations.instance import dagster_home
 from orders_platform.settings import Settings
 from orders_platform.settings.loading import NOT_SETTINGS, PREFIX
 
-USER_AGENT = "orders-cli"
 ORIGIN = {PREFIX + name.upper(): name for name in ("config", "space", "source", "warehouse")}
 
 

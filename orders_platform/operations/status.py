@@ -13,6 +13,7 @@ from orders_platform.operations.server import find_url
 from orders_platform.pipeline.batch import SAMPLE, Records
 from orders_platform.pipeline.notes import load_batch
 from orders_platform.settings import Settings
+from orders_platform.triggers.source import UPKEEP_JOB
 
 RUNS_SEARCHED = 100
 
@@ -122,7 +123,7 @@ def _last_run(settings: Settings) -> Run | None:
             config = record.dagster_run.run_config.get("resources", {}).get("orders", {}).get("config", {})  # type: ignore[attr-defined]
             ours = {"space": settings.origin.space, "warehouse": settings.warehouse}
             elsewhere = any(config.get(name) not in (None, value) for name, value in ours.items())
-            if record.dagster_run.job_name != "upkeep_job" and not elsewhere:
+            if record.dagster_run.job_name != UPKEEP_JOB and not elsewhere:
                 return Run.of(record)
     return None
 

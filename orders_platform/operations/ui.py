@@ -1,6 +1,7 @@
 """Starts Dagster for a project: the UI, and the daemon that runs its sensors and schedules."""
 
 import os
+import signal
 import socket
 import sys
 from pathlib import Path
@@ -48,5 +49,7 @@ def serve(settings: Settings, launch: Launch, log_to_stderr: bool) -> NoReturn:
     sys.stdout.flush()
     if log_to_stderr:
         os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    # A script's background job ignores SIGINT, and Dagster would then ignore SIGTERM too.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     os.chdir(launch.folder)
     os.execve(launch.command[0], launch.command, {"PYTHONWARNINGS": "ignore"} | os.environ | launch.variables)
