@@ -3,8 +3,9 @@
 import os
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from orders_platform.errors import NotFound, OrdersError
 
@@ -56,6 +57,26 @@ def look_up(source: str, relative_path: str) -> Found:
     return _from_info(relative_path, store.info(key))
 
 
+def require_bucket(url: str) -> None:
+    # A role may be limited to its prefix, and then the bucket exists.
+    with _store_at(url) as (store, root), suppress(PermissionError):
+        store.info(root.partition("/")[0])
+
+
+@contextmanager
+def _store_at(url: str) -> Iterator[tuple[Any, str]]:
+    import fsspec
+
+    try:
+        yield fsspec.url_to_fs(url, use_listings_cache=False)
+    except FileNotFoundError:
+        raise NotFound(f"The bucket of {url} does not exist.", "Create it, or mend the URL.") from None
+    except ImportError as error:
+        raise OrdersError(f"Cannot list {url}: {error}.", "For S3, install orders-platform[s3].") from error
+    except Exception as error:  # each store's library has errors of its own
+        raise OrdersError(f"Cannot list {url}: {error}.", STORE_HINT) from error
+
+
 def _walk_folder(folder: str, prefix: str, parents: set[str], unread: list[str]) -> Iterator[Found]:
     with os.scandir(folder) as scan:
         entries = [entry for entry in scan if entry.name[0] != "."]
@@ -74,18 +95,10 @@ def _walk_folder(folder: str, prefix: str, parents: set[str], unread: list[str])
 
 
 def _walk_store(source: str) -> Iterator[Found]:
-    import fsspec
-
-    try:
-        store, root = fsspec.url_to_fs(source, use_listings_cache=False)
-        if not (objects := store.find(root, detail=True)):
-            store.ls(root.partition("/")[0])  # an empty prefix is no fault, but a missing bucket is
-    except FileNotFoundError:
-        raise NotFound(f"The bucket of {source} does not exist.", "Create it, or set `source` (--source).") from None
-    except ImportError as error:
-        raise OrdersError(f"Cannot list {source}: {error}.", "For S3, install orders-platform[s3].") from error
-    except Exception as error:  # each store's library has errors of its own
-        raise OrdersError(f"Cannot list {source}: {error}.", STORE_HINT) from error
+    with _store_at(source) as (store, root):
+        objects = store.find(root, detail=True)
+    if not objects:
+        require_bucket(source)  # an empty prefix is no fault
     for key, info in objects.items():
         relative_path = key[len(root) + 1 :]
         if relative_path and not key.endswith("/") and "/." not in "/" + relative_path:

@@ -5,6 +5,7 @@ import io
 import logging
 import socket
 import tempfile
+import threading
 import zipfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -33,26 +34,40 @@ PORTABLE_TIMES = {
 ORDINARY_YEARS = range(1900, 2262)
 
 log = logging.getLogger(__name__)
+_turn = threading.RLock()  # a process has one session, so its threads take turns
+_ours: dict[str, SparkSession] = {}  # by URL, while open
 
 
 @contextmanager
 def apache_session(settings: Settings, factory: SessionFactory) -> Iterator[SparkSession]:
     url = settings.spark.url
-    with ExitStack() as cleanup:
+    with _turn, ExitStack() as cleanup:
         log.info("Starting Spark")
-        if url in ("existing", "databricks") or SparkSession.getActiveSession():
-            spark = _databricks() if url == "databricks" else SparkSession.builder.getOrCreate()
+        if spark := _lent_session(url):
             for key, before in _configure(spark, _session_settings(settings)).items():
                 cleanup.callback(_restore, spark, key, before)
         else:
-            spark = _connect(settings, factory) if url.startswith("sc://") else launch(settings, factory)
+            spark = _ours[url] = (
+                launch(settings, factory) if settings.spark.is_launched else _connect(settings, factory)
+            )
             cleanup.callback(spark.stop)
+            cleanup.callback(_ours.clear)
             _configure(spark, _session_settings(settings))
         if settings.catalog and settings.spark.is_launched:
             _require_lasting_catalog(spark, settings)
         if not settings.spark.is_local:
             _ship_package(spark, Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="orders-"))))
         yield spark
+
+
+def _lent_session(url: str) -> SparkSession | None:
+    if url == "databricks":
+        return _databricks()
+    if url == "existing":
+        return SparkSession.getActiveSession() or SparkSession.builder.getOrCreate()
+    if url not in _ours and SparkSession.getActiveSession():
+        raise SettingsError("This process has a Spark session already.", 'Use it with url = "existing" under [spark].')
+    return _ours.get(url)
 
 
 def _session_settings(settings: Settings) -> dict[str, str]:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from upath import UPath
 
+from orders_platform.intake.discovery import require_bucket
 from orders_platform.settings import Settings
 
 
@@ -19,3 +20,9 @@ def scratch_folder(settings: Settings) -> UPath:
 def cache_folder() -> Path:
     """For what belongs to this machine rather than to the warehouse."""
     return Path.home() / ".cache/orders-platform"
+
+
+def require_store(settings: Settings) -> None:
+    """s3fs would create a mistyped bucket along with the first folder."""
+    if "://" in settings.warehouse:
+        require_bucket(settings.warehouse)

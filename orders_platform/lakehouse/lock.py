@@ -9,7 +9,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from orders_platform.errors import Busy
-from orders_platform.lakehouse.folders import cache_folder, work_folder
+from orders_platform.lakehouse.folders import cache_folder, require_store, work_folder
 from orders_platform.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -17,6 +17,7 @@ log = logging.getLogger(__name__)
 
 @contextmanager
 def writer_lock(settings: Settings) -> Iterator[None]:
+    require_store(settings)
     lock = _lock(settings)
     try:
         lock.acquire(timeout=0)

@@ -10,7 +10,7 @@ import msgspec
 from orders_platform.errors import OrdersError
 from orders_platform.intake.discovery import Found
 from orders_platform.intake.reader import Assignment, FileSummary, read_files
-from orders_platform.lakehouse.folders import work_folder
+from orders_platform.lakehouse.folders import require_store, work_folder
 from orders_platform.lakehouse.on_worker import on_worker
 from orders_platform.lakehouse.parity import schema_faults
 from orders_platform.lakehouse.warehouse import Warehouse
@@ -74,6 +74,7 @@ def _source(warehouse: Warehouse, files: list[Found]) -> Outcome:
 
 
 def _warehouse(warehouse: Warehouse) -> Outcome:
+    require_store(warehouse.settings)
     probe = work_folder(warehouse.settings) / f"doctor-{os.getpid()}"
     probe.parent.mkdir(parents=True, exist_ok=True)
     probe.write_bytes(b"")

@@ -10,7 +10,12 @@ from contextlib import ExitStack, suppress
 LOOPBACK = "127.0.0.1"
 START_TIMEOUT_SECONDS = 180
 # Test JVMs are short-lived, so the optimizing compiler and a concurrent collector cost more than they save.
-QUICK_JVM = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Djava.net.preferIPv4Stack=true"]
+QUICK_JVM = [
+    "-XX:TieredStopAtLevel=1",
+    "-XX:ReservedCodeCacheSize=256m",
+    "-XX:+UseSerialGC",
+    "-Djava.net.preferIPv4Stack=true",
+]
 
 
 def free_ports(count):
@@ -74,3 +79,10 @@ class Server:
 
     def __exit__(self, *_):
         self.kill()
+
+
+def wait_for(condition, process):
+    """Until `condition()` holds, which it must while `process` still runs."""
+    while not condition():
+        assert process.poll() is None, process.communicate()
+        time.sleep(0.05)

@@ -58,18 +58,8 @@ class S3Server(Server):
             "AWS_EC2_METADATA_DISABLED": "true",
         }
 
-    @property
-    def spark_settings(self):
-        """Keys are left out: s3a takes them from the environment."""
-        return {
-            "spark.hadoop.fs.s3.impl": "org.apache.hadoop.fs.s3a.S3AFileSystem",
-            "spark.hadoop.fs.s3a.endpoint": self.endpoint,
-            "spark.hadoop.fs.s3a.endpoint.region": REGION,
-            "spark.hadoop.fs.s3a.path.style.access": "true",
-            "spark.hadoop.fs.s3a.aws.credentials.provider": (
-                "software.amazon.awssdk.auth.credentials.EnvironmentVariableCredentialsProvider"
-            ),
-        }
+    def put(self, key, text):
+        self.client.put_object(Bucket=BUCKET, Key=key, Body=text.encode())
 
     @contextmanager
     def outage(self):

@@ -38,6 +38,7 @@ def spark_settings():
         "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
         "spark.sql.shuffle.partitions": "2",
         "spark.databricks.delta.snapshotPartitions": "1",
+        "spark.sql.sources.parallelPartitionDiscovery.parallelism": "2",
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
     }
@@ -46,27 +47,14 @@ def spark_settings():
 @dataclass
 class SparkCluster:
     url: str
-    status_url: str
     workers: list
-
-    def live_workers(self):
-        return requests.get(self.status_url, timeout=30).json()["aliveworkers"]
-
-    @contextmanager
-    def worker_lost(self):
-        """Kills one worker with its executors, and starts it again afterwards."""
-        self.workers[0].kill()
-        try:
-            yield
-        finally:
-            self.workers[0].start()
 
 
 @contextmanager
 def spark_cluster(folder, environment=None):
     """A master and two one-core workers. Executors inherit `environment`."""
     port, status_port = free_ports(2)
-    cluster = SparkCluster(f"spark://{LOOPBACK}:{port}", f"http://{LOOPBACK}:{status_port}/json/", [])
+    cluster = SparkCluster(f"spark://{LOOPBACK}:{port}", [])
     master = _daemon("master.Master", "--port", port, "--webui-port", status_port)
     with ExitStack() as running:
         running.enter_context(Server(master, folder / "master", lambda: is_listening(status_port), DAEMON_ENVIRONMENT))
@@ -81,7 +69,9 @@ def spark_connect_server(folder, settings=None, environment=None):
     (port,) = free_ports(1)
     binding = {"spark.connect.grpc.binding.address": LOOPBACK, "spark.connect.grpc.binding.port": port}
     command = [SPARK_HOME / "bin/spark-submit", "--class", "org.apache.spark.sql.connect.service.SparkConnectServer"]
-    for key, value in ({"spark.master": "local[2]"} | spark_settings() | binding | (settings or {})).items():
+    for key, value in (
+        {"spark.master": "local[2]", "spark.driver.memory": "2g"} | spark_settings() | binding | (settings or {})
+    ).items():
         command += ["--conf", f"{key}={value}"]
     with Server(command, folder, lambda: is_listening(port), SPARK_ENVIRONMENT | (environment or {})):
         yield f"sc://{LOOPBACK}:{port}"
