@@ -12,6 +12,7 @@ from orders_platform.errors import OrdersError
 from orders_platform.operations.runs import Run, find_run
 
 STOP_SECONDS = 60
+NOT_BEGUN = [dg.DagsterRunStatus[name] for name in ("NOT_STARTED", "QUEUED", "STARTING")]
 
 
 class TimedOut(OrdersError):
@@ -44,6 +45,11 @@ def stop(instance: dg.DagsterInstance, run: dg.DagsterRun) -> Run:
         instance.report_run_canceling(run, "Stopped with `orders runs stop`.")
         with suppress(ProcessLookupError):
             os.kill(pid, signal.SIGINT)
+    elif run.status in NOT_BEGUN:
+        instance.run_coordinator.cancel_run(run.run_id)
+        # Left as "canceling", a run that is being launched would end as a failure.
+        if (latest := find_run(instance, run.run_id).dagster_run).status == dg.DagsterRunStatus.CANCELING:
+            instance.report_run_canceled(latest)
     elif not instance.run_coordinator.cancel_run(run.run_id):
         raise OrdersError(
             f"Run {run.run_id} cannot be reached from here.",

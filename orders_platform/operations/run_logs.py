@@ -22,7 +22,8 @@ def read_log(instance: dg.DagsterInstance, run_id: str, level: str) -> list[LogL
     for entry in instance.all_logs(run_id):
         if int(entry.level) < lowest:
             continue
-        message, event = entry.message, entry.dagster_event
+        event = entry.dagster_event
+        message = entry.message or (event.event_type_value.replace("PIPELINE", "RUN") if event else "")
         if event and (error := getattr(event.event_specific_data, "error", None)):
             message += f"\n{error.to_string()}" if lowest <= logging.DEBUG else f" {cause_of(event)}"
         time = datetime.fromtimestamp(entry.timestamp, UTC)

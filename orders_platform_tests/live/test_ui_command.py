@@ -50,6 +50,10 @@ def test_ui_takes_detached_runs_and_stops_on_ctrl_c(project, cli, monkeypatch):
         monkeypatch.setenv("ORDERS_WAREHOUSE", "other tables")
         project.drop("a.csv", sheet(A=1))
         with writer_lock(project.settings):
+            early = detach().data["run_id"]
+            eventually(lambda: cli("runs", "show", early, "--json").data["state"] != "queued")
+            assert cli("runs", "stop", early, "--json").data["state"] == "stopped"
+
             held = detach().data["run_id"]
             eventually(lambda: "waiting up to" in cli("runs", "logs", held).out)
             assert cli("runs", "wait", held, "--timeout", 0, "--json").error["type"] == "TimedOut"
@@ -58,6 +62,7 @@ def test_ui_takes_detached_runs_and_stops_on_ctrl_c(project, cli, monkeypatch):
         run_id = detach().data["run_id"]
         assert cli("runs", "wait", run_id, "--timeout", 120, "--json").data["status"] == "promoted"
         assert cli("runs", "show", run_id, "--json").data["trigger_source"] == "USER"
+        assert cli("runs", "show", early, "--json").data["state"] == "stopped"
         assert project.totals() == {"A": "1.00"}
 
         children = ui.children(recursive=True)
