@@ -160,13 +160,13 @@ def _show_run(run: RunDetails) -> None:
         "Took": None if run.seconds is None else f"{run.seconds:g} s",
         "Batch": run.job_run_id,
         "Other runs": ", ".join(other[:8] for other in run.other_runs),
+        "Covered by": run.covered_by,
         "Failed in": run.failed_step,
         "Error": run.error,
     }
     if result := run.result:
         records = result.records
         lines["Result"] = result.status.replace("_", " ")
-        lines["Covered by"] = result.covered_by
         if result.effect:
             lines["Records"] = (
                 f"{records.read:,} read = {records.drafted:,} drafted + {records.superseded:,} superseded"

@@ -7,7 +7,7 @@ from datetime import UTC, date, datetime, time
 import dagster as dg
 import msgspec
 
-from orders_platform.defs.batches import BATCH_TAG
+from orders_platform.defs.batches import BATCH_TAG, COVERED_TAG
 from orders_platform.defs.liveness import fail_killed_runs
 from orders_platform.errors import NotFound, SettingsError
 from orders_platform.operations.instance import open_instance
@@ -46,6 +46,7 @@ class RunDetails(Run):
     result: RunResult | None
     error: str | None
     failed_step: str | None
+    covered_by: str | None  # if it was skipped, the run that had done its work
     other_runs: list[str]  # that worked on the same batch, newest first
 
 
@@ -90,15 +91,18 @@ def find_run(instance: dg.DagsterInstance, name: str) -> dg.RunRecord:
 
 
 def describe_run(instance: dg.DagsterInstance, name: str) -> RunDetails:
-    run = Run.of(find_run(instance, name))
+    record = find_run(instance, name)
+    run = Run.of(record)
     events = [entry.dagster_event for entry in instance.all_logs(run.run_id) if entry.dagster_event]
-    failure = next((e for e in events if e.is_failure or e.is_resource_init_failure), None)
+    failures = (event for event in events if event.is_failure or event.is_resource_init_failure)
+    failure = next(failures, None) if run.state == "failed" else None
     same_batch = instance.get_runs(dg.RunsFilter(tags={BATCH_TAG: run.job_run_id})) if run.job_run_id else []
     return RunDetails(
         **msgspec.structs.asdict(run),
         result=result_in(events, run.run_id),
         error=failure and (cause_of(failure) or failure.message),
         failed_step=failure and failure.step_key,
+        covered_by=record.dagster_run.tags.get(COVERED_TAG) or None,
         other_runs=[other.run_id for other in same_batch if other.run_id != run.run_id],
     )
 

@@ -28,6 +28,7 @@ def test_runs_are_listed_shown_and_waited_for(project, cli):
 
     for name in (first, first[:8], good.job_run_id):
         assert cli("runs", "show", name, "--json").data["result"]["records"]["quarantined"] == 1
+    assert "2 read = 1 drafted + 0 superseded + 1 quarantined" in cli("runs", "show", first).out
     assert cli("runs", "show", "nothing", "--json").error["type"] == "NotFound"
     shown = cli("runs", "show", bad)
     assert shown.code == 0 and "is blocked. max_reject_ratio" in shown.out
