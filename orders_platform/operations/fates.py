@@ -37,11 +37,12 @@ class Fates:
         self.history = History(warehouse)
         if as_of:
             self.history.events = [event for event in self.history.events if event.event_time <= as_of]
+        self._batches = _batch_outcomes(warehouse, self.history)  # starts the session, which any Column needs
         self.rank = rank_in(warehouse, self.history)
 
     def records(self) -> DataFrame:
         """Each record as often as it was read, with its `outcome`, and a `reason` if it was rejected."""
-        fallen = self._fallen().where(F.col("job_run_id").rlike(BATCH_ID)).select("order_id", "job_run_id", "_fall")
+        fallen = self._fallen().select("order_id", "job_run_id", "_fall")
         drafted = fallen.join(self._drafted, ["order_id", "job_run_id"], "right")
         return self._with_the_others(drafted.withColumn("outcome", F.coalesce("_fall", "outcome")))
 
@@ -51,7 +52,7 @@ class Fates:
 
     def other_jobs_rows(self) -> DataFrame:
         """Rows that another job put in the destination, also those that a correction has since replaced."""
-        return self._union(self._read(self.tables.fact), self._read(self.tables.replaced)).where(by_another_job())
+        return _union(self._read(self.tables.fact), self._read(self.tables.replaced)).where(by_another_job())
 
     def _with_the_others(self, drafted: DataFrame) -> DataFrame:
         superseded = self._of_known_batches(self._read(self.tables.superseded))
@@ -62,7 +63,7 @@ class Fates:
             superseded.withColumn("outcome", F.lit("superseded")),
             rejected.where(F.col("ingestion_record_number").isNotNull()).withColumn("outcome", F.lit("rejected")),
         )
-        return self._union(*(as_ours(part, columns) for part in parts))
+        return _union(*(as_ours(part, columns) for part in parts))
 
     @cached_property
     def _drafted(self) -> DataFrame:
@@ -80,7 +81,7 @@ class Fates:
             parts.append(self._chosen(retractions).withColumn("_retraction", F.lit(True)))
         slim = {"order_id": "string", "job_run_id": "string", "_rank": "string"}
         slim |= {"_since": "timestamp", "_retraction": "boolean"}
-        rivals = possibly_repeated(self._union(*(as_ours(part, slim) for part in parts)))
+        rivals = possibly_repeated(_union(*(as_ours(part, slim) for part in parts)))
 
         best_first = Window.partitionBy("order_id").orderBy(F.desc("_rank"))
         first_better = F.min("_since").over(best_first.rowsBetween(Window.unboundedPreceding, Window.currentRow))
@@ -94,23 +95,23 @@ class Fates:
     def _of_known_batches(self, rows: DataFrame) -> DataFrame:
         return F.broadcast(self._batches).join(rows, "job_run_id", "inner")
 
-    @cached_property
-    def _batches(self) -> DataFrame:
-        latest = self.history.latest.values()
-        outcomes = {"promoted": "published", "reverting": "reverted", "reverted": "reverted"}
-        columns = {
-            "job_run_id": pa.array([event.job_run_id for event in latest], pa.string()),
-            "outcome": pa.array([outcomes.get(event.event, "unpromoted") for event in latest], pa.string()),
-            "_since": pa.array([event.event_time for event in latest], TIMESTAMP),
-        }
-        return self.warehouse.frame(pa.table(columns))
-
     def _read(self, table: str) -> DataFrame:
         return self._chosen(self.warehouse.read(table))
 
     def _chosen(self, rows: DataFrame) -> DataFrame:
         return rows if self.order_id is None else rows.where(F.col("order_id") == self.order_id)
 
-    @staticmethod
-    def _union(*parts: DataFrame) -> DataFrame:
-        return reduce(lambda one, other: one.unionByName(other), parts)
+
+def _batch_outcomes(warehouse: Warehouse, history: History) -> DataFrame:
+    latest = history.latest.values()
+    outcomes = {"promoted": "published", "reverting": "reverted", "reverted": "reverted"}
+    columns = {
+        "job_run_id": pa.array([event.job_run_id for event in latest], pa.string()),
+        "outcome": pa.array([outcomes.get(event.event, "unpromoted") for event in latest], pa.string()),
+        "_since": pa.array([event.event_time for event in latest], TIMESTAMP),
+    }
+    return warehouse.frame(pa.table(columns))
+
+
+def _union(*parts: DataFrame) -> DataFrame:
+    return reduce(lambda one, other: one.unionByName(other), parts)

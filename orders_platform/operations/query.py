@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 from pyspark.errors import AnalysisException, PySparkException
+from pyspark.logger import PySparkLogger
 
 from orders_platform.errors import OrdersError
 from orders_platform.lakehouse.warehouse import Warehouse
@@ -23,6 +24,7 @@ def run_query(warehouse: Warehouse, text: str, limit: int) -> Answer:
         table = stored_as(warehouse, name)
         rows = warehouse.store.read(table) if warehouse.describe(table) else warehouse.read(table)
         rows.createOrReplaceTempView(view)
+    PySparkLogger.getLogger("SQLQueryContextLogger").disabled = True  # it prints a JVM stack for a typo
     try:
         found = warehouse.spark.sql(query.sql).limit(limit + 1).toArrow()
     except PySparkException as error:

@@ -69,7 +69,9 @@ def reconcile(
         raise SettingsError(f"--from {first} is after --to {last}.", "Swap them.")
     result, fates = Reconciliation(first, last, as_of), Fates(warehouse, as_of)
     readings = Readings(warehouse, fates.history)
-    in_period = F.col("order_date").between(first or date.min, last or date.max) if first or last else F.lit(True)
+    # As text, because PySpark cannot hand the year 1 to the JVM.
+    ends = (F.lit(str(day)).cast("date") for day in (first or date.min, last or date.max))
+    in_period = F.col("order_date").between(*ends) if first or last else F.lit(True)
     records = fates.records()
 
     lines: dict[tuple[str, str], Line] = {}

@@ -1,10 +1,11 @@
+import subprocess
 from datetime import UTC, datetime
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 from deltalake import DeltaTable, write_deltalake
 
-from orders_platform_tests.project import BASE_TIME, TS, sheet
+from orders_platform_tests.project import BASE_TIME, ORDERS, TS, sheet
 
 MARCH = ("--from", "2024-03-01", "--to", "2024-03-31")
 
@@ -126,7 +127,8 @@ def test_a_file_that_is_read_again_counts_once_and_other_jobs_rows_stand_apart(p
 
 
 def test_nothing_loaded_and_wrong_dates(project, cli):
-    assert books(cli, *MARCH)[1] == {}
+    # In a process of its own, where no earlier test has started a session.
+    assert "No record was read" in subprocess.check_output([ORDERS, "reconcile", *MARCH], text=True)
     assert cli("reconcile", "--from", "2024-04-01", "--to", "2024-03-01").code == 2
     assert cli("reconcile", "--as-of", "yesterday").code == 2
     assert not (project.folder / "data/warehouse").exists()
