@@ -1,10 +1,13 @@
 import json
 import os
+import sys
 from types import SimpleNamespace
 
 import pytest
 
 from orders_platform.cli.main import run
+from orders_platform.lakehouse.engine import SESSION_CONFIG, plain_session, spark_session
+from orders_platform.settings import Settings
 from orders_platform_tests.project import Project
 
 
@@ -29,3 +32,18 @@ def cli(project, capsys):
         return SimpleNamespace(code=code, out=out, err=err, data=reply.get("data"), error=reply.get("error"))
 
     return call
+
+
+@pytest.fixture(scope="module")
+def spark():
+    """The embedded engine, or with TEST_ENGINE=jvm, Apache Spark."""
+    if os.environ.get("TEST_ENGINE") != "jvm":
+        with spark_session(Settings()) as session:
+            yield session
+        return
+    os.environ["PYSPARK_PYTHON"] = sys.executable
+    local = {"spark.master": "local[2]", "spark.ui.enabled": "false", "spark.sql.shuffle.partitions": "2"}
+    local |= {"spark.driver.host": "127.0.0.1", "spark.driver.bindAddress": "127.0.0.1"}
+    session = plain_session(SESSION_CONFIG | local)
+    yield session
+    session.stop()

@@ -13,6 +13,8 @@ from orders_platform.cli import backfill, batches, change, doctor, explore, oper
 from orders_platform.cli.common import err, plain
 from orders_platform.errors import OrdersError
 
+INTERRUPTED = 130  # what Typer makes of Ctrl-C
+
 app = typer.Typer(
     help="Order files to fact_orders: every order once, right to the cent, with a reason for every reject.",
     no_args_is_help=True,
@@ -43,15 +45,14 @@ def run(arguments: list[str]) -> int:
         return code
 
     try:
-        return app(arguments or ["--help"], "orders", standalone_mode=False) or 0
+        code = app(arguments or ["--help"], "orders", standalone_mode=False) or 0
     except OrdersError as error:
         return fail(type(error).__name__, error.message, error.hint, error.exit_code)
     except typer.TyperException as error:
-        return fail("UsageError", error.format_message(), "See `orders --help`.", 2)
-    except (KeyboardInterrupt, typer.Abort):
-        return fail("Interrupted", "Interrupted.", "Nothing is lost: run again.", 1)
+        return fail("UsageError", error.format_message() or "Name a command.", "See `orders --help`.", 2)
     except Exception as error:
         if os.environ.get("DEBUG_ORDERS"):
             raise
         hint = "Nothing is lost: mend the cause and run again. DEBUG_ORDERS=1 shows the traceback."
         return fail(type(error).__name__, str(error).strip()[:2000] or repr(error), hint, 1)
+    return fail("Interrupted", "Interrupted.", "Nothing is lost: run again.", 1) if code == INTERRUPTED else code

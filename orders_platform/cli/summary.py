@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from orders_platform.cli.common import Call, say, warn
 
 if TYPE_CHECKING:
+    from orders_platform.pipeline.batch import Records
     from orders_platform.pipeline.result import RunResult
 
 FILE_NOTES = {"refused": "refused", "deferred": "left pending", "all_rejected": "nothing loaded"}
@@ -19,6 +20,11 @@ def finish_run(call: Call, result: RunResult, of_files: bool = True) -> None:
     if of_files:
         _warn(result)
     call.finish(result, lambda _: _show(call, result), 3 if of_files and result.lost_a_file else 0)
+
+
+def record_balance(records: Records) -> str:
+    parts = (f"{getattr(records, name):,} {name}" for name in ("drafted", "superseded", "quarantined"))
+    return f"{records.read:,} read = {' + '.join(parts)}"
 
 
 def money_change(change: Mapping[str, Decimal]) -> str:
@@ -54,10 +60,7 @@ def _show(call: Call, result: RunResult) -> None:
     orders = [f"{n:,} {name}" for name in ("replaced", "unchanged", "stale") if (n := getattr(effect, name))]
     say(f"Batch {result.job_run_id}: {result.status}", "bold")
     say("  Files       " + ", ".join([f"{files['read']:,} read", *others]))
-    say(
-        f"  Records     {records.read:,} read = {records.drafted:,} drafted + {records.superseded:,} superseded"
-        f" + {records.quarantined:,} quarantined"
-    )
+    say(f"  Records     {record_balance(records)}")
     say(f"  {'Published ' if promoted else 'To publish'}  " + ", ".join([f"{effect.new:,} new", *orders]))
     say(f"  Net change  {money_change(effect.net_change)}")
     if effect.needs_corrections_setting:

@@ -20,7 +20,7 @@ DRESSED = re.compile(
 BODY = {
     point: re.compile(
         rf"(?P<whole>[0-9]*|[1-9][0-9]{{0,2}}(?P<group>[{group}' ])(?:[0-9]{{3}}(?P=group))*[0-9]{{3}}"
-        rf"|[1-9][0-9]?(?:[{group}][0-9]{{2}})+[{group}][0-9]{{3}}(?=[.]))(?:[{point}](?P<fraction>[0-9]*))?"
+        rf"|[1-9][0-9]?(?:,[0-9]{{2}})+,[0-9]{{3}})(?:[{point}](?P<fraction>[0-9]*))?"
     )
     for point, group in (".,", ",.")
 }
@@ -70,8 +70,9 @@ def _readings(text: str) -> dict[str, str] | None:
         return {}
     readings = {}
     for point, pattern in BODY.items():
-        if (body := pattern.fullmatch(match["body"].strip())) and not (match["exponent"] and body["group"]):
-            whole = re.sub("[^0-9]", "", body["whole"]) if body["group"] else body["whole"] or "0"
+        body = pattern.fullmatch(match["body"].strip())
+        if body and point not in body["whole"] and not (match["exponent"] and body["group"]):
+            whole = body["whole"] if body["whole"].isdigit() else re.sub("[^0-9]", "", body["whole"]) or "0"
             number = f"{'-' if signs in ('-', '(') else ''}{whole}.{body['fraction'] or 0}"
             readings[point] = f"{Decimal(number + 'e' + match['exponent']):f}"[:100] if match["exponent"] else number
     if match["exponent"] and readings:  # no thousands here, so either mark is the decimal one

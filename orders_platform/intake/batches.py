@@ -1,6 +1,7 @@
 """Chunks to Arrow batches of trimmed text in one spelling. Small files share a batch, and so its fixed costs."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
@@ -104,12 +105,10 @@ class BatchBuilder:
         return self._respelled(field, values, rows, plain, amounts.respell, point, lambda file: file.decimal_separator)
 
     def _times(self, field: str, values: pa.Array, rows: np.ndarray) -> pa.Array:
-        pattern = self.layout.feed.timestamp_format if field == "order_ts" else None
+        pattern = self.layout.feed.timestamp_format
         plain = pc.is_null(values) if pattern else pc.match_substring_regex(values, f"^({times.ISO}|{times.DIGITS})$")
-        return self._respelled(
-            field, values, rows, plain, lambda text, order: times.respell(text, order, pattern), None,
-            lambda file: file.date_order,
-        )  # fmt: skip
+        respell = partial(times.respell, pattern=pattern)
+        return self._respelled(field, values, rows, plain, respell, None, lambda file: file.date_order)
 
     def _respelled(
         self,

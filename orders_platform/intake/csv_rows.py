@@ -68,7 +68,7 @@ def split_tolerant(block: str, header: Header, is_last: bool) -> Rows:
 
 
 def _fit(cells: list[str], width: int, line: str, position: int, result: Rows) -> list[str]:
-    if "".join(cells[width:] if len(cells) > width else cells).strip():
+    if "".join(cells[width:] if len(cells) >= width else cells).strip():
         problem = f"row has {len(cells)} cells but the header has {width}"
         result.broken[position] = (line, problem + (" (is a separator unquoted?)" if len(cells) > width else ""))
     return (cells + [""] * width)[:width]

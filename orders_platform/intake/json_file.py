@@ -15,6 +15,7 @@ from orders_platform.intake.records import Chunk, Refused
 from orders_platform.intake.text import require_whole_lines
 
 CHUNK_RECORDS = 8192
+TOO_DEEP = "nested deeper than the limit of about 1,000 levels"  # Python's recursion limit
 RAW_ARRAY = msgspec.json.Decoder(list[msgspec.Raw])
 # The standard parser can say where a value ends, which objects one after another need.
 SEQUENCE = json.JSONDecoder(parse_float=str.encode, parse_constant=str.encode)
@@ -73,7 +74,7 @@ def _line(line: str) -> list[Any]:
     try:
         return list(_sequence(line))
     except RecursionError:
-        return [BadLine(line, f"line is nested deeper than the limit of {limits.JSON_DEPTH} levels")]
+        return [BadLine(line, f"line is {TOO_DEEP}")]
     except ValueError as error:
         return [BadLine(line, f"line is not valid JSON ({getattr(error, 'msg', 'a value is unreadable')})")]
 
@@ -103,7 +104,7 @@ def _document(blocks: Iterator[str]) -> Iterator[list[Any]]:
             for batch in _batched(elements):
                 yield list(map(DECODER.decode, batch))
     except RecursionError as error:
-        raise Refused(f"it is nested deeper than the limit of {limits.JSON_DEPTH} levels") from error
+        raise Refused(f"it is {TOO_DEEP}") from error
     except (ValueError, msgspec.DecodeError) as error:
         raise Refused(f"the JSON is broken or cut off ({error}); ask for the file again") from error
 

@@ -16,6 +16,7 @@ from orders_platform.settings.model import Feed
 
 BATCH_RECORDS = 16_384
 BATCH_FILES = 1000
+BATCH_BYTES = 32 << 20
 COST_OF_OPENING = 20_000  # in bytes read
 
 Outcome = Literal["read", "unchanged", "refused", "deferred"]
@@ -61,13 +62,16 @@ class _Reading:
     def __init__(self, source: str, layouts: list[Layout], schema: pa.Schema) -> None:
         self.source, self.layouts, self.schema = source, layouts, schema
         self.waiting: dict[tuple[int, tuple], list[Piece]] = {}
-        self.waiting_records = 0
+        self.waiting_records = self.waiting_bytes = 0
         self.unconfirmed: list[tuple[Assignment, OrderFile, FileSummary]] = []
         self.summaries: dict[int, FileSummary] = {}
 
     def run(self, assignments: Sequence[Assignment]) -> Iterator[pa.RecordBatch]:
         for assignment in assignments:
             yield from self._read(assignment)
+            self.waiting_bytes += assignment.found.size
+            if self.waiting_bytes >= BATCH_BYTES:
+                yield from self._flush()
         yield from self._flush()
         columns = {
             "file_id": pa.array(list(self.summaries), pa.int32()),
@@ -110,7 +114,7 @@ class _Reading:
             if summary.outcome != "deferred" and (file.lost or not self._stood_still(assignment.found)):
                 summary = FileSummary("deferred", note="it changed while it was read")
             self.summaries[assignment.file_id] = summary
-        self.waiting, self.waiting_records, self.unconfirmed = {}, 0, []
+        self.waiting, self.unconfirmed, self.waiting_records, self.waiting_bytes = {}, [], 0, 0
 
     def _stood_still(self, listed: Found) -> bool:
         try:

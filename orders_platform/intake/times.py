@@ -1,6 +1,7 @@
 """Times as people write them, respelled as ISO-8601."""
 
 import re
+from contextlib import suppress
 from datetime import datetime
 
 from orders_platform.intake.spelling import Ambiguous, Unreadable
@@ -28,18 +29,19 @@ DATES = (
 )
 SPELLINGS = [re.compile(WEEKDAY + date + CLOCK, re.ASCII) for date in DATES]
 COMPACT = re.compile(r"^(\d{4})(\d\d)(\d\d)t(\d\d)(\d\d)(\d\d)")
+CLOCK_PATTERN = re.compile(r"[ T]%[HI][^dmYybB]*$")
 NOT_A_TIME = "is not a date or time that can be read without timestamp_format"
 
 
 def respell(text: str, order: str | None, pattern: str | None = None) -> str:
     """`order` is `day` or `month`: what the file's slash dates put first. `pattern` is the feed's format."""
     if pattern:
-        try:
-            return datetime.strptime(text, pattern).isoformat()
-        except ValueError:
-            if re.fullmatch(ISO, text):
-                return text
-            raise Unreadable(f"does not match timestamp_format {pattern!r}") from None
+        for attempt in (pattern, CLOCK_PATTERN.sub("", pattern)):  # spreadsheets leave midnight out
+            with suppress(ValueError):
+                return datetime.strptime(text, attempt).isoformat()
+        if re.fullmatch(ISO, text):
+            return text
+        raise Unreadable(f"does not match timestamp_format {pattern!r}")
     parts = _parts(text)
     if "first" in parts:
         order = _order(parts) or order or ("day" if int(parts["first"]) == int(parts["next"]) else None)

@@ -6,7 +6,7 @@ import json
 import os
 import re
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
 from functools import cached_property
@@ -92,13 +92,13 @@ class FolderStore:
             # Sail's MERGE reads and joins the whole table; a predicate rewrites only the files with these orders.
             named = order_ids.select("order_id").union(rows.select("order_id")).limit(2 * FEW_ORDERS).toArrow()
             if 0 < len(named) < 2 * FEW_ORDERS:
-                predicate = _sql({"order_id": sorted(set(named[0].to_pylist()))})
+                predicate = _sql(self.delta(table), {"order_id": sorted(set(named[0].to_pylist()))})
                 self._write(table, rows.toArrow(), mode="overwrite", predicate=predicate)
                 return
         merge_replace("delta." + quoted(spark_path(self.settings, self.location(table))), order_ids, rows)
 
     def fetch(self, table: str, columns: Sequence[str], where: Where) -> pa.Table:
-        rows = self._query(table, ", ".join(columns), where)
+        rows = self._query(table, columns, where)
         plain = [f.with_type(pa.string()) if pa.types.is_string_view(f.type) else f for f in rows.schema]
         return rows.cast(pa.schema(plain))
 
@@ -106,7 +106,7 @@ class FolderStore:
         self._write(table, rows, mode="append")
 
     def count(self, table: str, where: Where) -> int:
-        return self._query(table, "count(*)", where)[0][0].as_py()
+        return self._query(table, None, where)[0][0].as_py()
 
     def save_scratch(self, batch_id: str, name: str, rows: DataFrame) -> DataFrame:
         with suppress(FileNotFoundError):
@@ -141,7 +141,7 @@ class FolderStore:
     def _root(self) -> str:
         """Sail percent-encodes spaces and accents into wrong folders, so such a warehouse is reached by a link."""
         warehouse = self.settings.warehouse
-        if "://" in warehouse or re.fullmatch(r"[\w./-]+", warehouse, re.ASCII):
+        if "://" in warehouse or self.settings.engine == "spark" or re.fullmatch(r"[\w./-]+", warehouse, re.ASCII):
             return warehouse
         link = os.path.join(self.cleanup.enter_context(tempfile.TemporaryDirectory(prefix="orders-")), "warehouse")
         os.symlink(warehouse, link)
@@ -151,9 +151,12 @@ class FolderStore:
         below_warehouse = str(scratch_folder(self.settings)).removeprefix(self.settings.warehouse)
         return spark_path(self.settings, f"{self._root}{below_warehouse}/{batch_id}/{name}")
 
-    def _query(self, table: str, select: str, where: Where) -> pa.Table:
-        query = QueryBuilder().register("t", self.delta(table))
-        return pa.table(query.execute(f"SELECT {select} FROM t WHERE {_sql(where)}").read_all())
+    def _query(self, table: str, columns: Sequence[str] | None, where: Where) -> pa.Table:
+        """Without columns, the number of rows."""
+        delta = self.delta(table)
+        select = ", ".join(_identifiers(delta, columns)) if columns else "count(*)"
+        query = QueryBuilder().register("t", delta).execute(f"SELECT {select} FROM t WHERE {_sql(delta, where)}")
+        return pa.table(query.read_all())
 
     def _write(self, table: str, rows: pa.Table, **options: Any) -> None:
         delta = self.delta(table)
@@ -163,11 +166,18 @@ class FolderStore:
         write_deltalake(delta, pa.table(columns, fields.names).cast(fields), **options)
 
 
-def _sql(where: Where) -> str:
-    def literals(values: str | Sequence[str]) -> str:
-        return ", ".join("'" + v.replace("'", "''") + "'" for v in ([values] if isinstance(values, str) else values))
+def _identifiers(delta: DeltaTable, columns: Iterable[str]) -> list[str]:
+    """Unlike Spark, delta-rs minds the case of a name."""
+    spelling = {field.name.lower(): field.name for field in delta.schema().fields}
+    return [f'"{spelling[column]}"' for column in columns]
 
-    return " AND ".join(f"{c} IN ({literals(v)})" if len(v) else "false" for c, v in where.items()) or "true"
+
+def _sql(delta: DeltaTable, where: Where) -> str:
+    def condition(column: str, wanted: str | Sequence[str]) -> str:
+        values = ["'" + value.replace("'", "''") + "'" for value in ([wanted] if isinstance(wanted, str) else wanted)]
+        return f"{column} IN ({', '.join(values)})" if values else "false"
+
+    return " AND ".join(map(condition, _identifiers(delta, where), where.values())) or "true"
 
 
 def _beyond_embedded(delta: DeltaTable, schema: dict) -> list[str]:

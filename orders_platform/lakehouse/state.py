@@ -19,7 +19,7 @@ class EarlierVersion(NamedTuple):
     """A file as it was last promoted at the same path below the source."""
 
     file_path: str
-    content_hash: str
+    content_hash: str | None
     rank_time: int
     read_by: str
 
@@ -66,6 +66,9 @@ def earlier_versions(warehouse: Warehouse, history: History, files: Sequence[Fou
             result.first_ranks.setdefault((path, modified, size), version.rank_time)
         if batch_id in promoted:
             result.promoted[path] = version
+        elif path in result.promoted and result.promoted[path].content_hash != version.content_hash:
+            # A draft saw other bytes there since. If the old ones come back, that is a correction, not a copy.
+            result.promoted[path] = result.promoted[path]._replace(content_hash=None)
     return result
 
 

@@ -53,7 +53,7 @@ def advise_feed(feed: Feed, path: str, size: int, troubles: str) -> str | None:
 
 
 def _columns(feed: Feed, path: str, size: int) -> tuple[Feed, bool]:
-    """The feed with a mapping, and whether orders then repeat over item rows. Each mapped name may uncover others below it."""
+    """The feed with a mapping, and whether orders then repeat over item rows. A mapped name may uncover more."""
     columns, repeats = dict(feed.columns), False
     for _ in range(5):
         shape = Shape()

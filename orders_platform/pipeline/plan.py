@@ -70,9 +70,9 @@ def rank_in(warehouse: Warehouse, history: History, batch_rank: Column | None = 
 
 def retracted_versions(warehouse: Warehouse, history: History) -> DataFrame | None:
     """In the columns of an order, with `_rank`."""
-    if not history.at("retracted"):
+    if not (retractions := sorted(history.at("retracted"))):
         return None
-    details = event_details(warehouse, {"event": "retracted"})
+    details = event_details(warehouse, {"event": "retracted", "job_run_id": retractions})
     orders = [order for text in details for order in msgspec.json.decode(text, type=Retraction).orders]
     rows = warehouse.frame(pa.Table.from_pylist(list(map(msgspec.structs.asdict, orders))))
     after_any_batch = F.lit("~")
@@ -129,9 +129,9 @@ def _standing(warehouse: Warehouse, plan: Plan) -> DataFrame | None:
 
 
 def _count_effects(plan: Plan, judged: DataFrame, net: Counter[str], has_old_amounts: bool) -> None:
-    groups = judged.groupBy("effect", "currency", "old_currency")
+    groups = judged.groupBy("effect", "currency", "_old_currency")
     for effect, currency, old_currency, count, amount, old_amount in groups.agg(
-        F.count("*"), F.sum("net_amount"), F.sum("old_net_amount")
+        F.count("*"), F.sum("net_amount"), F.sum("_old_net_amount")
     ).collect():
         if effect == "new":
             continue

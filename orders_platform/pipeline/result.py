@@ -6,7 +6,7 @@ import msgspec
 
 from orders_platform.pipeline.batch import Batch, Effect, FileNote, Records, Reject, Verdict
 
-Status = Literal["drafted", "promoted", "no_files"]
+Status = Literal["drafted", "promoted", "no_files", "skipped"]
 
 
 class RunResult(msgspec.Struct):
@@ -21,6 +21,7 @@ class RunResult(msgspec.Struct):
     effect: Effect | None
     already_promoted: bool = False
     dagster_run_id: str | None = None
+    covered_by: str | None = None  # the Dagster run that made this one needless
 
     @classmethod
     def of(cls, batch: Batch, status: Status, already_promoted: bool = False) -> "RunResult":

@@ -8,12 +8,14 @@ from orders_platform.lakehouse.ledger import History
 from orders_platform.lakehouse.lock import writer_lock
 from orders_platform.lakehouse.warehouse import Warehouse
 from orders_platform.pipeline.notes import drop_scratch, scratch_ids
+from orders_platform.settings.releases import require_release
 
 log = logging.getLogger(__name__)
 
 
 @contextmanager
 def writing(warehouse: Warehouse) -> Iterator[None]:
+    require_release(warehouse.settings)
     with writer_lock(warehouse.settings):
         history = History(warehouse)
         drop_scratch(warehouse, history)  # first, in case the disk is full

@@ -34,7 +34,7 @@ EXTRA_TYPES = {
 _WORKING_NAMES = (
     "order_ts items quantity unit_price line_amount line_discount line_discount_rate file_id feed record_number "
     "problem line summary reason raw_record order_ts_sent total_amount_sent discount_amount_sent tax_amount_sent "
-    "file_rank effect replaced_by"
+    "file_rank effect replaced_by file_path file_modified_ts relative_path looks_like_another_order"
 )
 RESERVED_NAMES = {*BUSINESS, *ITEM_FACTS, *LINEAGE, *_WORKING_NAMES.split()}
 

@@ -32,21 +32,21 @@ def judge(batch: DataFrame, standing: DataFrame, compared: Sequence[str]) -> Dat
 
     Both carry `_rank`. In `standing`, `_retracted` marks the rank at which an order was taken out.
     """
-    old = best_versions(standing).select("order_id", *(F.col(c).alias(f"old_{c}") for c in standing.columns))
+    old = best_versions(standing).select("order_id", *(F.col(c).alias(f"_old_{c}") for c in standing.columns))
 
     def same(name: str) -> Column:
-        return F.col(name).eqNullSafe(F.col(f"old_{name}"))
+        return F.col(name).eqNullSafe(F.col(f"_old_{name}"))
 
     effect = (
-        F.when(F.col("_rank") < F.col("old__rank"), "stale")
-        .when(F.col("old__retracted"), "new")
+        F.when(F.col("_rank") < F.col("_old__rank"), "stale")
+        .when(F.col("_old__retracted"), "new")
         .when(reduce(and_, map(same, compared)), "unchanged")
         .otherwise("replaced")
     )
-    both_differ = (F.col("customer_id") != F.col("old_customer_id")) & (
-        F.col("order_timestamp") != F.col("old_order_timestamp")
+    both_differ = (F.col("customer_id") != F.col("_old_customer_id")) & (
+        F.col("order_timestamp") != F.col("_old_order_timestamp")
     )
     return old.join(batch, "order_id", "inner").select(
-        "order_id", effect.alias("effect"), "currency", "net_amount", "old_currency", "old_net_amount",
+        "order_id", effect.alias("effect"), "currency", "net_amount", "_old_currency", "_old_net_amount",
         F.coalesce(both_differ, F.lit(False)).alias("looks_like_another_order"),
     )  # fmt: skip

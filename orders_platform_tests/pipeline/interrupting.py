@@ -1,0 +1,46 @@
+"""Runs `orders` in a process of its own and signals it right after its n-th commit to any table."""
+
+import multiprocessing
+import os
+from itertools import count
+
+from orders_platform.cli.main import run
+from orders_platform.lakehouse.folder_store import FolderStore
+
+COMMITS = ("append", "record", "replace")
+# Forks of a server that has only imported, which saves each run the imports and shares no engine.
+FORKS = multiprocessing.get_context("forkserver")
+FORKS.set_forkserver_preload([__name__, "orders_platform.definitions", "orders_platform.pipeline.promote"])
+
+
+def after_commit(number, action, patch=setattr):
+    commits = count(1)
+
+    def watched(write):
+        def method(*arguments):
+            write(*arguments)
+            if next(commits) == number:
+                action()
+
+        return method
+
+    for name in COMMITS:
+        patch(FolderStore, name, watched(getattr(FolderStore, name)))
+
+
+def _child(folder, arguments, number, signal):
+    os.chdir(folder)
+    after_commit(number, lambda: os.kill(os.getpid(), signal))
+    os._exit(run(arguments))
+
+
+def start(project, arguments, number=0, signal=0):
+    process = FORKS.Process(target=_child, args=(project.folder, arguments, number, signal))
+    process.start()
+    return process
+
+
+def exit_code(process):
+    process.join(180)
+    process.kill()
+    return process.exitcode
