@@ -1,10 +1,11 @@
 """Releases the settings file to a protected space, or rolls that space back. Neither starts a run."""
 
+from contextlib import suppress
 from datetime import UTC, datetime
 
 import msgspec
 
-from orders_platform.errors import Blocked, NotFound
+from orders_platform.errors import Blocked, NotFound, SettingsError
 from orders_platform.lakehouse.ledger import actor
 from orders_platform.lakehouse.lock import writer_lock
 from orders_platform.lakehouse.parity import schema_faults
@@ -66,7 +67,11 @@ def release(written: Settings, target: Release | None, note: str | None) -> Rele
 
 def _plan(current: Release | None, wanted: Settings) -> ReleaseResult:
     previous = current.version if current else None
-    changes = differences(current.settings if current else released_sections(Settings()), released_sections(wanted))
+    before = current.settings if current else released_sections(Settings())
+    if current:
+        with suppress(SettingsError):  # a release that is no longer valid must still be replaceable
+            before = released_sections(current.applied_to(wanted))  # with the defaults of settings newer than it
+    changes = differences(before, released_sections(wanted))
     if previous and not changes:
         return ReleaseResult(wanted.origin.space, previous, None, wanted.release, [], [])
     return ReleaseResult(wanted.origin.space, previous, (previous or 0) + 1, wanted.release, changes, _blockers(wanted))

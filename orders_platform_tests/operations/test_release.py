@@ -1,4 +1,5 @@
 import getpass
+import json
 from pathlib import Path
 
 import pytest
@@ -107,6 +108,21 @@ def test_rollbacks_go_further_back_and_restore_every_released_section(project, c
         assert cli("release", "rollback", *arguments, "--json").data["restores"] == version
         now, then = project.settings, released[version - 1]
         assert (now.automation, now.feeds, now.extra_columns) == (then.automation, then.feeds, then.extra_columns)
+
+
+def test_a_release_outlives_an_upgrade(project, cli):
+    def rewrite(rules):
+        release = json.loads(document.read_text())
+        document.write_text(json.dumps(release | {"settings": release["settings"] | {"rules": rules}}))
+
+    project.configure("protected = true")
+    cli("release")
+    [document] = project.folder.rglob("releases/*.json")
+    rewrite({})
+    assert "Nothing to release" in cli("release").out
+    rewrite({"dropped_setting": 1})
+    assert "Release 1 cannot be used" in cli("run").err
+    assert cli("release").code == 0 and project.settings.release == 2
 
 
 @pytest.mark.parametrize(
