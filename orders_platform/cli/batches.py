@@ -11,7 +11,9 @@ from orders_platform.cli.summary import finish_run, money_change
 
 app = typer.Typer()
 
-BatchId = Annotated[str, typer.Argument(metavar="JOB_RUN_ID", help="The batch, as `orders run` printed it.")]
+BatchId = Annotated[
+    str, typer.Argument(metavar="JOB_RUN_ID", help="The batch, as `orders run` printed it, or `latest`.")
+]
 DAY = ["%Y-%m-%d"]
 
 

@@ -66,6 +66,7 @@ def _show(call: Call, result: RunResult) -> None:
     if effect.needs_corrections_setting:
         say('To promote it, first set corrections = "replace" or "append" under [rules].')
     if not promoted:
-        say(f"Nothing is published yet. Next: {call.command_line(f'promote {result.job_run_id}')}")
+        say(f"Nothing is published yet. Review: {call.command_line(f'report {result.job_run_id}')}")
+        say(f"Next: {call.command_line(f'promote {result.job_run_id}')}")
     else:
         say(f"Next: {call.command_line('quarantine list' if records.quarantined or files['refused'] else 'status')}")

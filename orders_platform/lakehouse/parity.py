@@ -61,17 +61,17 @@ def _faults(info: TableInfo, warehouse: Warehouse, required: list[str]) -> Itera
             yield f'{info.name} uses {feature}, which the embedded engine cannot write; set engine = "spark"'
     for name in dict.fromkeys(required):
         if name not in info.columns:
-            hint = f"; add it with `orders tables add-column {name}`" if name in extras else ""
+            hint = f"; add it with `orders tables add-column {name} --dry-run`, then --yes" if name in extras else ""
             yield f"{info.name} has no column {name}{hint}"
     for name, column in info.columns.items():
         if name not in ours:
             if not column.nullable and not is_generated(column):
                 yield f"{info.name}.{column.name} is NOT NULL, and the platform has no value for it"
-        elif not _holds(column.type, ours[name]):
+        elif not holds(column.type, ours[name]):
             yield f"{info.name}.{column.name} is {column.type}, which cannot hold every {ours[name]} value"
 
 
-def _holds(theirs: Any, ours: str) -> bool:
+def holds(theirs: Any, ours: str) -> bool:
     if theirs == ours:
         return True
     if not isinstance(theirs, str):

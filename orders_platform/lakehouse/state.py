@@ -26,7 +26,7 @@ class EarlierVersion(NamedTuple):
 
 class EarlierVersions(NamedTuple):
     promoted: dict[str, EarlierVersion]  # by path below the source
-    first_ranks: dict[tuple[str, int, int], int]  # by that path, modified time and size; drafts count too
+    last_ranks: dict[str, tuple[int, int, int]]  # modified time, size and rank when last read, by a draft too
 
 
 def pending(warehouse: Warehouse, history: History, files: Sequence[Found]) -> list[Found]:
@@ -63,7 +63,7 @@ def earlier_versions(warehouse: Warehouse, history: History, files: Sequence[Fou
     for batch_id, path, modified, size, *facts in zip(*_lists(rows), strict=True):
         version = EarlierVersion(*facts)
         if version.read_by == batch_id:
-            result.first_ranks.setdefault((path, modified, size), version.rank_time)
+            result.last_ranks[path] = (modified, size, version.rank_time)
         if batch_id in promoted:
             result.promoted[path] = version
         elif path in result.promoted and result.promoted[path].content_hash != version.content_hash:

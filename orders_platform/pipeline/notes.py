@@ -36,6 +36,8 @@ def save_batch(warehouse: Warehouse, batch: Batch) -> None:
 
 def load_batch(warehouse: Warehouse, batch_id: str) -> Batch:
     """A drafted batch comes without its `files`, and with the effect it had if it was promoted."""
+    if batch_id == "latest":
+        return latest_batch(warehouse, "drafted")
     if re.match(BATCH_ID, batch_id):
         where: dict[str, str | list[str]] = {"job_run_id": batch_id, "event": ["drafted", "blocked", "promoted"]}
         if details := event_details(warehouse, where):

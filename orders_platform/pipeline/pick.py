@@ -60,8 +60,9 @@ def pick(warehouse: Warehouse, selection: Selection, trigger_source: str, dagste
     for found in listing.files:
         # A file dated in the future ranks by when it arrived, or it would outrank every later correction.
         file = BatchFile(found, rank_time=min(found.modified, found.arrived, now), read_by=batch_id)
-        if first_rank := earlier_versions.first_ranks.get((found.relative_path, found.modified, found.size)):
-            file.rank_time = min(file.rank_time, first_rank)
+        last = earlier_versions.last_ranks.get(found.relative_path)
+        if last and last[:2] == (found.modified, found.size):
+            file.rank_time = min(file.rank_time, last[2])
         if earlier := earlier_versions.promoted.get(found.relative_path):
             file.earlier_path, file.earlier_hash, file.earlier_rank_time, read_by = earlier
             file.earlier_read_by = read_by if read_by in promoted and not selection.reprocess else None

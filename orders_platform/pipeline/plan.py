@@ -107,7 +107,9 @@ def plan_promotion(warehouse: Warehouse, batch: Batch) -> Plan:
             compared = [name for name in value_columns(warehouse.settings.extra_columns) if name in fact.columns]
             judged = judge(draft.withColumn("_rank", plan.rank), standing, compared)
             plan.judged = warehouse.store.save_scratch(batch.job_run_id, "judged", judged)
-            _count_effects(plan, plan.judged, net, "net_amount" in fact.columns and "currency" in fact.columns)
+            _count_effects(plan, plan.judged, net, "currency" in fact.columns)
+    if fact and "net_amount" not in fact.columns:
+        net.clear()
     plan.effect.net_change = {
         c: Decimal(amount).quantize(Decimal("0.01")) for c, amount in sorted(net.items()) if amount
     }
@@ -128,7 +130,7 @@ def _standing(warehouse: Warehouse, plan: Plan) -> DataFrame | None:
     return reduce(lambda one, other: one.unionByName(other), parts) if parts else None
 
 
-def _count_effects(plan: Plan, judged: DataFrame, net: Counter[str], has_old_amounts: bool) -> None:
+def _count_effects(plan: Plan, judged: DataFrame, net: Counter[str], has_currency: bool) -> None:
     groups = judged.groupBy("effect", "currency", "_old_currency")
     for effect, currency, old_currency, count, amount, old_amount in groups.agg(
         F.count("*"), F.sum("net_amount"), F.sum("_old_net_amount")
@@ -138,6 +140,6 @@ def _count_effects(plan: Plan, judged: DataFrame, net: Counter[str], has_old_amo
         plan.effect.new -= count
         setattr(plan.effect, effect, getattr(plan.effect, effect) + count)
         if effect == "replaced":
-            net[(old_currency if has_old_amounts else currency) or ""] -= old_amount or 0
+            net[(old_currency if has_currency else currency) or ""] -= old_amount or 0
         else:
             net[currency or ""] -= amount or 0

@@ -28,7 +28,9 @@ class TakenBack(msgspec.Struct):
 
 
 def revert(warehouse: Warehouse, batch_id: str, dry_run: bool) -> TakenBack:
-    batch, last = load_batch(warehouse, batch_id), History(warehouse).latest.get(batch_id)
+    batch = load_batch(warehouse, batch_id)
+    batch_id = batch.job_run_id
+    last = History(warehouse).latest.get(batch_id)
     if last and last.event == "reverted":
         return TakenBack(batch_id)
     if not last or last.event != "promoted":

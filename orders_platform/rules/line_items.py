@@ -15,7 +15,9 @@ def fold_line_items(rows: DataFrame) -> DataFrame:
     apart = F.when(F.col("order_id").isNull(), F.col("record_number")).alias("_apart")
     numbered = F.concat(F.lit("record "), F.col("record_number").cast("string"), F.lit(": "), F.col("problem"))
     row_problems = F.array_join(F.slice(F.sort_array(F.collect_list(numbered)), 1, 20), "; ")
-    problems = F.concat_ws("; ", F.nullif(row_problems, F.lit("")), *map(_disagreement, AMOUNT_FIELDS))
+    disagreements = [_disagreement(name, exact(F.col(name)), " (is it a line_amount?)") for name in AMOUNT_FIELDS]
+    disagreements.append(_disagreement("currency", F.upper("currency")))
+    problems = F.concat_ws("; ", F.nullif(row_problems, F.lit("")), *disagreements)
     special = {
         "record_number": F.min("record_number"),
         "problem": F.nullif(problems, F.lit("")),
@@ -43,8 +45,5 @@ def _sum(name: str, expected: Column) -> Column:
     return F.when(complete & fits, exact(F.try_sum(name)))
 
 
-def _disagreement(name: str) -> Column:
-    amount = exact(F.col(name))
-    return F.when(
-        F.min(amount) != F.max(amount), F.lit(f"{name} differs between the order's rows (is it a line_amount?)")
-    )
+def _disagreement(name: str, value: Column, hint: str = "") -> Column:
+    return F.when(F.min(value) != F.max(value), F.lit(f"{name} differs between the order's rows{hint}"))

@@ -23,7 +23,8 @@ def times(amount: Column, factor: Column) -> Column:
     whole = amount.cast("long").cast("decimal(16,0)")
     fraction = (amount - whole).cast("decimal(18,17)")
     by = factor.try_cast(FACTOR)
-    return exact(exact(whole * by) + exact(fraction * by))
+    by_beyond = (exact(factor) - by).cast("decimal(20,20)")
+    return exact(exact(exact(whole * by) + exact(fraction * by)) + exact(whole * by_beyond))
 
 
 def _gross(item: Column) -> Column:

@@ -144,7 +144,8 @@ def _faults(settings: Settings, currencies: Sequence[str] | None) -> list[Fault]
     rules = settings.rules
     window = f"is outside the years {rules.min_year} to {rules.max_year} (min_year, max_year)"
     no_total = (
-        f"total_amount is missing and the items give none: one lacks quantity or unit_price, or the sum {TOO_BIG}"
+        "total_amount is missing and the items give none: one lacks quantity or unit_price, "
+        f"a quantity is a billion or more, or the sum {TOO_BIG}"
     )
     no_discount = f"discount_amount cannot be taken from the items: a rate is outside 0 to 1, or the sum {TOO_BIG}"
     was_sent = {"order_timestamp": F.col("_order_ts_text").isNotNull()}

@@ -138,12 +138,17 @@ def test_copying_or_respelling_the_source_keeps_corrections(project):
 
 
 def test_a_file_from_the_future_does_not_outrank_a_later_correction(project):
-    os.utime(project.drop("z.csv", sheet(A=1)), (time.time() + 10**8,) * 2)
+    future = time.time() + 10**8
+    os.utime(project.drop("z.csv", sheet(A=1)), (future, future))
     project.run(promote=False)
     os.utime(project.drop("a.csv", sheet(A=2)))
     project.run()
     assert project.totals() == {"A": "2.00"}
     assert project.run().status == "no_files"
+    for total in (33, 4):  # the last has the time and size of the first
+        os.utime(project.drop("z.csv", sheet(A=total)), (future, future))
+        project.run()
+    assert project.totals() == {"A": "4.00"}
 
 
 def test_exit_codes_and_messages(project, cli):

@@ -38,6 +38,11 @@ FILES = {
         f",C1,{TS},,1,1,\n,C1,{TS},,1,1,\nF,C1,{TS},,1,1,\nF,C1,{TS},,1,,\n",
         {"grain": "line_item"},
     ),
+    "currencies.json": (
+        order("A", currency="EUR", line_amount=1) + order("A", currency="JPY", line_amount=1),
+        {"grain": "line_item"},
+    ),
+    "third.json": order("A", items=[{"quantity": "0.333333333333", "unit_price": 3_000_000_000}]),
     "orphan_line.jsonl": (order("A", quantity=1, unit_price=1) + '{"order_id": "A", "quan\n', {"grain": "line_item"}),
 }
 
@@ -81,6 +86,10 @@ def test_a_reject_has_all_its_reasons_and_only_our_fields(reads):
     ]
 
 
+def test_a_long_quantity_keeps_its_digits(reads):
+    assert reads["third.json"].totals == {"A": "1000000000.00"}
+
+
 def test_feed_settings(reads):
     assert values(reads["feed.json"], "customer_id", "currency", "net_amount") == {"s-7": ("GUEST", "GBP", "-2.00")}
 
@@ -100,6 +109,7 @@ def test_line_items_fold_and_one_bad_line_rejects_its_whole_order(reads):
         14: "lacks",
     }
     assert {number: causes[number] for number, reason in read.reasons.items() if causes[number] in reason} == causes
+    assert "currency differs" in reads["currencies.json"].reasons[1]
     assert "its order is unknown" in reads["orphan_line.jsonl"].refusal
 
 
