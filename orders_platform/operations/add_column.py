@@ -7,7 +7,7 @@ import msgspec
 
 from orders_platform.errors import Blocked, SettingsError
 from orders_platform.lakehouse.lock import writer_lock
-from orders_platform.lakehouse.parity import holds as holds
+from orders_platform.lakehouse.parity import holds
 from orders_platform.lakehouse.warehouse import open_warehouse
 from orders_platform.rules.columns import EXTRA_TYPES
 from orders_platform.settings import Settings
