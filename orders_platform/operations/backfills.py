@@ -7,7 +7,7 @@ import dagster as dg
 import msgspec
 
 from orders_platform.defs.batches import BATCH_TAG, COVERED_TAG
-from orders_platform.defs.liveness import fail_killed_runs
+from orders_platform.defs.liveness import UNDER_WAY, fail_killed_runs
 from orders_platform.errors import Blocked, Busy, NotFound
 from orders_platform.lakehouse.ledger import History, event_details
 from orders_platform.lakehouse.warehouse import open_warehouse
@@ -97,6 +97,10 @@ class Backfills:
         if backfill.state == "running":
             url = dagster_server.require_daemon(self.settings, self.instance)
             dagster_server.cancel(url, backfill.dagster_ids[-1])
+            # The daemon would cancel the runs too, but only on its next round, by when more days have begun.
+            under_way = dg.RunsFilter(tags={"dagster/backfill": backfill.dagster_ids[-1]}, statuses=UNDER_WAY)
+            for run_id in self.instance.get_run_ids(under_way):
+                self.instance.run_coordinator.cancel_run(run_id)
         return self.get(name)
 
     def delete(self, name: str, dry_run: bool) -> Backfill:

@@ -25,3 +25,7 @@ retention:
   sensor:
     purge_after_days:
       skipped: 7
+
+# Only for runs that ask for it, with the tag dagster/max_retries.
+run_retries:
+  enabled: true
