@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import hashlib
 import logging
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Any
 
@@ -15,6 +16,7 @@ from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import StructType
 
+from orders_platform.errors import Blocked
 from orders_platform.lakehouse.folders import scratch_folder
 from orders_platform.lakehouse.merge import merge_replace, quoted
 from orders_platform.lakehouse.shapes import as_table
@@ -30,12 +32,17 @@ class CatalogStore:
     def __init__(self, settings: Settings, spark: Callable[[], SparkSession]) -> None:
         assert settings.catalog
         self.settings, self.spark, self.scratch_schema = settings, spark, settings.catalog.scratch_schema
+        self.generated = {name.lower() for name in settings.catalog.generated_columns}
 
     def describe(self, table: str) -> TableInfo | None:
         if not self.spark().catalog.tableExists(_sql_name(table)):
             return None
         properties = dict(self._run("SHOW TBLPROPERTIES", table))
-        return TableInfo.of(table, self.read(table).schema.jsonValue(), properties, [])
+        info = TableInfo.of(table, self.read(table).schema.jsonValue(), properties, [])
+        for name in self.generated & info.columns.keys():
+            if table not in (self.settings.tables.current, self.settings.tables.replaced):  # these hold copies
+                info.columns[name].metadata["delta.generationExpression"] = "unknown"
+        return info
 
     def create(self, table: str, columns: Mapping[str, Any]) -> None:
         self._ensure_schema(table.rpartition(".")[0])
@@ -56,10 +63,12 @@ class CatalogStore:
         return self.spark().table(_sql_name(table))
 
     def append(self, table: str, rows: DataFrame) -> None:
-        rows.write.format("delta").mode("append").option("mergeSchema", "false").saveAsTable(_sql_name(table))
+        with _explaining_generated_columns(table):
+            rows.write.format("delta").mode("append").option("mergeSchema", "false").saveAsTable(_sql_name(table))
 
     def replace(self, table: str, order_ids: DataFrame, rows: DataFrame) -> None:
-        merge_replace(_sql_name(table), order_ids, rows)
+        with _explaining_generated_columns(table):
+            merge_replace(_sql_name(table), order_ids, rows)
 
     def fetch(self, table: str, columns: Sequence[str], where: Where) -> pa.Table:
         return self._matching(table, where).select(*columns).toArrow()
@@ -136,6 +145,19 @@ class CatalogStore:
         """Several destinations may share the scratch schema."""
         destination = hashlib.sha256(self.settings.tables.fact.lower().encode()).hexdigest()[:8]
         return f"orders_{destination}_{batch_id.replace('-', '_')}_"
+
+
+@contextmanager
+def _explaining_generated_columns(table: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # a local JVM's errors are not all PySparkExceptions
+        if not any(sign in str(error) for sign in ("constraint Generated Column", "DELTA_IDENTITY_COLUMNS")):
+            raise
+        raise Blocked(
+            f"{table} has a generated or identity column, and refused the value it was given.",
+            "Name such columns in `generated_columns` under [catalog]. Nothing was written to that table.",
+        ) from error
 
 
 def _sql_name(name: str) -> str:

@@ -41,6 +41,7 @@ def launch(settings: Settings, factory: SessionFactory) -> SparkSession:
     # PySpark takes the workers' Python from this variable only.
     if python := config.get("spark.pyspark.python"):
         os.environ["PYSPARK_PYTHON"] = python
+    os.environ.pop("SPARK_CONNECT_MODE_ENABLED", None)  # left by any Spark Connect session of a parent process
     log = cache_folder() / "spark.log"
     try:
         with _children_writing_to(log):

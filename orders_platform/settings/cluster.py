@@ -10,7 +10,7 @@ from msgspec import Meta
 
 from orders_platform.errors import SettingsError
 
-SPARK_URL = re.compile(r"local(\[.+\])?|yarn|existing|databricks|(spark|k8s|sc)://.+")
+SPARK_URL = re.compile(r"local(\[.+\])?|yarn|existing|databricks|(spark|k8s)://.+|sc://[^/;@]+(/.*)?")
 SECRET_NAME = re.compile(r"(secret|password|token|\.key)\Z|\.account\.key\.", re.IGNORECASE)
 VARIABLE = re.compile(r"\$\{(\w+)\}")
 
@@ -23,8 +23,10 @@ class Spark(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     conf: dict[str, Any] = {}
 
     def __post_init__(self) -> None:
-        if not SPARK_URL.fullmatch(VARIABLE.sub("", self.url)):
-            raise ValueError("url is none of local[N], spark://, k8s://, yarn, sc://, existing and databricks")
+        if not SPARK_URL.fullmatch(VARIABLE.sub("x", self.url)):
+            raise ValueError(
+                "url is none of local[N], spark://, k8s://, yarn, sc://HOST/;OPTIONS, existing, databricks"
+            )
         parameters = re.findall(r";(\w+)=([^;]*)", self.url)
         for key, value in [*_flat(self.conf), *parameters]:
             if SECRET_NAME.search(key) and value and not VARIABLE.fullmatch(value):
@@ -51,6 +53,7 @@ class Spark(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 class Catalog(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     scratch_schema: Annotated[str, Meta(pattern=r"(?a)^\w+\.\w+\Z")]
+    generated_columns: tuple[str, ...] = ()  # Spark does not tell which of a Delta table's columns these are
 
 
 def _flat(conf: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:

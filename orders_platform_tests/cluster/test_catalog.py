@@ -1,6 +1,7 @@
 """Tables by name, over Spark Connect."""
 
 import os
+from functools import partial
 
 import pytest
 
@@ -15,7 +16,7 @@ from .spark_servers import connect_session
 def use_catalog(project, url, catalog, prefix, **settings):
     names = {key: f"{catalog}.commerce.{prefix}_{key}" for key in ("fact", "draft", "quarantine", "state")}
     spark = {"url": url, "reader_tasks": 2} | settings.pop("spark", {})
-    scratch = {"scratch_schema": f"{catalog}.scratch"}
+    scratch = {"scratch_schema": f"{catalog}.scratch", "generated_columns": settings.pop("generated", [])}
     configure(project, engine="spark", spark=spark, catalog=scratch, tables=names, **settings)
     return names
 
@@ -67,7 +68,8 @@ def test_load_correct_and_maintain(project, request, server, catalog):
 def test_a_users_table_and_a_source_that_only_the_cluster_can_see(project, spark_connect_url, s3):
     url, source = spark_connect_url, f"s3://{BUCKET}/cluster-side"
     # The server has the bucket's address and keys; the command has neither.
-    fact = use_catalog(project, url, "spark_catalog", "theirs", source=source, spark={"list_on_worker": True})["fact"]
+    use = partial(use_catalog, project, url, "spark_catalog", "theirs", source=source, spark={"list_on_worker": True})
+    fact = use()["fact"]
     s3.put("cluster-side/_a.csv", sheet(A=1))
     sql(
         url,
@@ -80,7 +82,10 @@ def test_a_users_table_and_a_source_that_only_the_cluster_can_see(project, spark
     before = sql(url, f"SHOW TBLPROPERTIES {fact}")
 
     assert [check["status"] for check in orders(project, "doctor")["checks"]] == ["ok"] * 6
-    orders(project, "run", "--promote")
+    batch = orders(project, "run")["job_run_id"]
+    assert "generated_columns" in orders(project, "promote", batch, code=1)["hint"]
+    use(generated=["doubled"])
+    orders(project, "promote", batch)
     assert sql(url, f"SELECT order_id, doubled FROM {fact}") == [("A", 2.0)]
     assert sql(url, f"SHOW TBLPROPERTIES {fact}") == before
 
