@@ -10,12 +10,12 @@ from orders_platform.pipeline.check_names import BLOCKING, PUBLISHED_ONCE, WARNI
 from orders_platform.rules.columns import order_columns, value_columns
 
 COMMON: dict[str, Any] = {"group_name": "orders", "output_required": False}
-MANIFEST = COMMON | {
+MANIFEST: dict[str, Any] = COMMON | {
     "kinds": {"file"},
     "metadata": column_schema({"file": "string", "modified": "timestamp", "bytes": "long"}),
 }
-FRAME = COMMON | {"kinds": {"pyspark"}, "metadata": column_schema(value_columns({}))}
-TABLE = COMMON | {"kinds": {"pyspark", "deltalake"}, "metadata": column_schema(order_columns({}))}
+FRAME: dict[str, Any] = COMMON | {"kinds": {"pyspark"}, "metadata": column_schema(value_columns({}))}
+TABLE: dict[str, Any] = COMMON | {"kinds": {"pyspark", "deltalake"}, "metadata": column_schema(order_columns({}))}
 
 # These are part of the draft's asset, as they share one pass over it.
 DRAFT_CHECKS = [

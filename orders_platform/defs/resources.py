@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import dagster as dg
 from pydantic import Field
 
+from orders_platform.defs.cancelling import interrupted_if_cancelled
 from orders_platform.defs.liveness import alive
 from orders_platform.errors import SettingsError
 from orders_platform.lakehouse.warehouse import Warehouse, open_warehouse
@@ -82,7 +83,7 @@ class OrdersResource(dg.ConfigurableResource):
             if tags[name].lower() not in ("true", "false"):
                 raise SettingsError(f"The tag {name} must be true or false.")
             choices[name] = tags[name].lower() == "true"
-        return OrdersResource(**self.model_dump() | choices | {"from_date": day, "to_date": day})
+        return self.model_copy(update=choices | {"from_date": day, "to_date": day})
 
     @contextmanager
     def yield_for_execution(self, context: dg.InitResourceContext) -> Iterator[OrdersRun]:  # type: ignore[override]
@@ -95,6 +96,7 @@ class OrdersResource(dg.ConfigurableResource):
                 alive(instance, run.run_id),
                 open_warehouse(config.settings(), _pyspark_session) as warehouse,
                 writing(warehouse),
+                interrupted_if_cancelled(instance, run.run_id),
             ):
                 orders = OrdersRun(config, warehouse, instance, run, source)
                 yield orders

@@ -9,6 +9,7 @@ import msgspec
 
 from orders_platform.defs import metadata
 from orders_platform.defs.batches import COVERED_TAG, adopt, covering_run, upstream_batch
+from orders_platform.defs.cancelling import is_cancelled
 from orders_platform.defs.resources import Orders
 from orders_platform.errors import Blocked
 from orders_platform.pipeline.notes import last_promoted_batch
@@ -93,6 +94,8 @@ def fact_orders(orders: Orders) -> Iterator:
     batch, warehouse = upstream_batch(orders, "drafted"), orders.warehouse
     plan = prepare(warehouse, batch, orders.plan)
     if plan and not orders.config.DRAFT_ONLY_MODE:
+        if is_cancelled(orders.instance, orders.run.run_id):
+            raise dg.DagsterExecutionInterruptedError
         log.info("Publishing batch %s", batch.job_run_id)
         promote(warehouse, batch, plan, orders.trigger_source.value)
         result = metadata.of_result(RunResult.of(batch, "promoted"))

@@ -29,7 +29,7 @@ def alert(instance: dg.DagsterInstance, run_id: str, failure: str | None = None,
         details += [f"{reject.file}, record {reject.record_number}: {reject.reason}" for reject in batch.rejects]
     if findings:
         instance.add_run_tags(run_id, {ALERTED_TAG: run_id})
-        about = ", ".join(filter(None, [run.tags.get(SOURCE_TAG), batch and f"batch {batch.job_run_id}"]))
+        about = ", ".join(filter(None, [run.tags.get(SOURCE_TAG), f"batch {batch.job_run_id}" if batch else None]))
         webhook.post(f"Orders run {run_id} ({about}) {' and '.join(findings)}.", details)
 
 

@@ -5,6 +5,7 @@ import logging
 import os
 import time
 from collections.abc import Sequence
+from typing import Any
 
 VARIABLE = "ORDERS_WEBHOOK_URL"
 TIMEOUT_SECONDS = 5
@@ -26,7 +27,7 @@ def post(headline: str, details: Sequence[str]) -> None:
 
     sections = [html.escape(text, quote=False)[:BLOCK_LIMIT] for text in (headline, "\n".join(details)) if text]
     blocks = [{"type": "section", "text": {"type": "plain_text", "text": text, "emoji": False}} for text in sections]
-    message = {"text": sections[0], "mrkdwn": False, "blocks": blocks}
+    message: Any = {"text": sections[0], "mrkdwn": False, "blocks": blocks}
     for pause in PAUSES:
         time.sleep(pause)
         try:
