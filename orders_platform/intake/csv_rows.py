@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass, field
 from functools import lru_cache
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
@@ -24,21 +25,38 @@ class Rows:
 
 
 def split_regular(block: str, header: Header) -> Rows | None:
-    """None unless every row has the header's cells and every quote is well-formed within its line."""
+    """None unless every quote is well-formed within its line, and nothing stands below a trailing separator."""
     data = block.encode()
     if block.startswith("\ufeff"):  # Arrow would drop it
         return None
     if '"' in block and not pc.match_substring_regex(pa.scalar(data), _well_quoted(header.separator)).as_py():
         return None
+    ragged: dict[int, str] = {}
+
+    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
+        ragged[row.number - 1] = row.text
+        return "skip"
+
+    reading, converting = _options(len(header.names))
+    parsing = pyarrow.csv.ParseOptions(delimiter=header.separator, invalid_row_handler=set_aside)
     try:
-        table = pyarrow.csv.read_csv(pa.BufferReader(data), *_options(header.separator, len(header.names)))
+        table = pyarrow.csv.read_csv(pa.BufferReader(data), reading, parsing, converting)
     except pa.ArrowInvalid:
         return None
     columns = [column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns]
     width = header.width
     if any(pc.any(pc.not_equal(column, "")).as_py() for column in columns[width:]):
         return None
-    return Rows(columns[:width])
+    return _with_ragged(columns[:width], ragged, header) if ragged else Rows(columns[:width])
+
+
+def _with_ragged(columns: list[pa.Array], ragged: dict[int, str], header: Header) -> Rows:
+    fitted, places = split_tolerant("\n".join(ragged.values()), header, is_last=True), list(ragged)
+    is_ragged = np.zeros(len(columns[0]) + len(places), bool)
+    is_ragged[places] = True
+    order = np.where(is_ragged, len(columns[0]) + np.cumsum(is_ragged), np.cumsum(~is_ragged)) - 1
+    merged = [pa.concat_arrays(pair).take(order) for pair in zip(columns, fitted.columns, strict=True)]
+    return Rows(merged, {places[position]: why for position, why in fitted.broken.items()})
 
 
 def split_tolerant(block: str, header: Header, is_last: bool) -> Rows:
@@ -101,10 +119,9 @@ def _well_quoted(separator: str) -> str:
 
 
 @lru_cache(maxsize=256)
-def _options(separator: str, cells: int) -> tuple:
+def _options(cells: int) -> tuple[pyarrow.csv.ReadOptions, pyarrow.csv.ConvertOptions]:
     names = [str(position) for position in range(cells)]
     return (
         pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=8 * limits.RECORD_CHARS),
-        pyarrow.csv.ParseOptions(delimiter=separator),
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
     )

@@ -3,7 +3,8 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
+from operator import length_hint
 from typing import Any, NamedTuple
 
 import msgspec
@@ -14,7 +15,7 @@ from orders_platform.intake.json_values import BAD_JSON, DECODER, descend, fill_
 from orders_platform.intake.records import Chunk, Refused
 from orders_platform.intake.text import require_whole_lines
 
-CHUNK_RECORDS = 8192
+CHUNK_RECORDS = 16_384
 TOO_DEEP = "nested deeper than the limit of about 1,000 levels"  # Python's recursion limit
 RAW_ARRAY = msgspec.json.Decoder(list[msgspec.Raw])
 # The standard parser can say where a value ends, which objects one after another need.
@@ -37,8 +38,9 @@ def read_json(blocks: Iterator[str], layout: Layout, shape: Shape) -> Iterator[C
     for values in map(_lines, blocks) if as_lines else _document(blocks):
         for records in _batched(_orders(values, layout, shape)):
             chunk = Chunk(len(records), {})
-            if set(map(type, records)) != {dict}:
-                records = [_object(record, position, chunk) for position, record in enumerate(records)]
+            for position in [at for at, record in enumerate(records) if type(record) is not dict]:
+                _reject(records[position], position, chunk)
+                records[position] = {}
             fill_chunk(chunk, records, layout, shape)
             objects += chunk.size - len(chunk.unparsed)
             yield chunk
@@ -47,30 +49,34 @@ def read_json(blocks: Iterator[str], layout: Layout, shape: Shape) -> Iterator[C
 
 
 def _is_json_lines(block: str) -> bool:
-    """Indented objects start with a line that is not whole, and so may a damaged file of lines."""
-    lines = [match[0] for match in islice(LINE.finditer(block), 20) if not match[0].isspace()]
-    if not lines or len(block) >= limits.BLOCK_CHARS + limits.RECORD_CHARS:
+    """Its first line is whole; or, if that is damaged, whole lines follow with no comma, as in no single document."""
+    lines = [match[0].strip() for match in islice(LINE.finditer(block), 20) if not match[0].isspace()]
+    if not lines or lines[0][0] == "[" or len(block) >= limits.BLOCK_CHARS + limits.RECORD_CHARS:
         return False
-    opening = lines[0].strip()
-    if opening.startswith("[") or opening == "{" or opening.endswith(("[", "{")):
-        return False
-    whole = [line.lstrip().startswith("{") and line.rstrip().endswith("}") for line in lines]
-    return whole[0] or any(is_whole and line[0] == "{" for is_whole, line in zip(whole, lines, strict=True))
+    if _is_whole(lines[0]):
+        return True
+    whole = [not line.endswith(",") and _is_whole(line) for line in lines[1:]]
+    return any(one and other for one, other in pairwise(whole)) or (whole == [True] and lines[0][-1] != "[")
+
+
+def _is_whole(line: str) -> bool:
+    return line[0] == "{" and not isinstance(_odd_line(line)[0], BadLine)
 
 
 def _lines(block: str) -> list[Any]:
     require_whole_lines(block)
-    try:
-        return DECODER.decode_lines(block)
-    except BAD_JSON:
-        return [value for line in LINE.findall(block) for value in _line(line)]
+    lines = list(filter(None, block.replace("\r\n", "\n").replace("\r", "\n").split("\n")))
+    values: list[Any] = []
+    remaining = iter(lines)
+    while length_hint(remaining):
+        try:
+            values.extend(map(DECODER.decode, remaining))  # keeps what came before a failure
+        except BAD_JSON:
+            values += _odd_line(lines[-length_hint(remaining) - 1])
+    return values
 
 
-def _line(line: str) -> list[Any]:
-    try:
-        return [DECODER.decode(line)]
-    except BAD_JSON:
-        pass
+def _odd_line(line: str) -> list[Any]:
     try:
         return list(_sequence(line))
     except RecursionError:
@@ -110,11 +116,12 @@ def _document(blocks: Iterator[str]) -> Iterator[list[Any]]:
 
 
 def _orders(values: list[Any], layout: Layout, shape: Shape) -> list[Any]:
-    id_key = shape.mapping.get("order_id", layout.names["order_id"])
-    if not layout.feed.records and all(type(value) is dict and id_key in value for value in values):
-        return values
+    id_key = None if layout.feed.records else shape.mapping.get("order_id", layout.names["order_id"])
     orders = []
     for value in values:
+        if type(value) is dict and id_key in value:
+            orders.append(value)
+            continue
         for entry in value if type(value) is list else [value]:
             inner = _unwrap(entry, layout, shape) if type(entry) is dict else entry
             orders += inner if type(inner) is list and type(entry) is dict else [inner]
@@ -153,13 +160,10 @@ def _holds_orders(value: Any, layout: Layout) -> bool:
     return any(_is_order(entry, layout) for entry in (value if isinstance(value, list) else [value]))
 
 
-def _object(record: Any, position: int, chunk: Chunk) -> dict:
-    if type(record) is dict:
-        return record
+def _reject(record: Any, position: int, chunk: Chunk) -> None:
     if not isinstance(record, BadLine):
         record = BadLine(json.dumps(record, default=bytes.decode), "record is not a JSON object")
     chunk.reject_line(position, record.text, record.problem)
-    return {}
 
 
 def _batched(values: Iterable[Any]) -> Iterator[list[Any]]:

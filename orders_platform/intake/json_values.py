@@ -1,6 +1,8 @@
 """Decoded JSON objects to text columns. A number keeps the digits it was written with."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from itertools import chain, repeat
 from types import NoneType
 from typing import Any
@@ -17,6 +19,7 @@ from orders_platform.settings.model import ITEM_FIELDS
 # Numbers with a fraction or exponent become bytes: exact, and distinct from text.
 DECODER = msgspec.json.Decoder(float_hook=str.encode)
 BAD_JSON = (msgspec.DecodeError, RecursionError, UnicodeError)
+NOT_VALUES = {bool: "true or false", dict: "an object", list: "a list"}
 
 Reject = Callable[[int, str], None]
 
@@ -113,23 +116,41 @@ def _either(field: str, first: list, second: list, reject: Reject) -> list:
 
 
 def _text(field: str, values: list, layout: Layout, chunk: Chunk, reject: Reject) -> pa.Array:
-    kinds = set(map(type, values)) - {NoneType}
     is_amount = field in layout.amounts or field in ITEM_FIELDS
-    if is_amount and str not in kinds:
-        chunk.numbers.add(field)
-    if kinds <= {str} or kinds == {bytes}:
-        return pa.array(values, pa.string(), from_pandas=False)
-    # Among text amounts, an exponent marks the JSON numbers that could be taken for 1.234 = 1234.
-    mark, mark_all = is_amount and str in kinds, layout.feed.decimal_separator == ","
-    for position, value in enumerate(values):
-        kind = type(value)
-        if kind is bytes:
-            if mark and (mark_all or value[-4:-3] == b".") and b"e" not in value.lower():
-                values[position] = value + b"e0"
-        elif kind is int or (kind is bool and field in layout.extra_columns):
-            values[position] = str(value).lower()
-        elif kind is not str and value is not None:
-            what = {bool: "true or false", dict: "an object", list: "a list"}[kind]
-            reject(position, f"{field} is {what}, not a value")
-            values[position] = None
+    if not is_amount:
+        with suppress(pa.ArrowTypeError, pa.ArrowInvalid):
+            return pa.array(values, pa.string(), from_pandas=False)
+    kinds = set(map(type, values)) - {NoneType}
+    if kinds - {str, bytes, int}:
+        values = [_scalar(field, value, layout, partial(reject, position)) for position, value in enumerate(values)]
+    if is_amount:
+        texts = "".join(filter(str.__instancecheck__, values)) if str in kinds else ""
+        if "." not in texts and "," not in texts:
+            chunk.numbers.add(field)
+        elif bytes in kinds:
+            values = _marked(values, every=layout.feed.decimal_separator == ",")
+    if kinds == {int}:
+        with suppress(OverflowError):
+            return pa.array(values, pa.int64(), from_pandas=False).cast(pa.string())
+    if int in kinds:
+        values = [str(value) if type(value) is int else value for value in values]
     return pa.array(values, pa.string(), from_pandas=False)
+
+
+def _scalar(field: str, value: Any, layout: Layout, reject: Callable[[str], None]) -> Any:
+    if type(value) is bool and field in layout.extra_columns:
+        return str(value).lower()
+    if what := NOT_VALUES.get(type(value)):
+        reject(f"{field} is {what}, not a value")
+        return None
+    return value
+
+
+def _marked(values: list, every: bool) -> list:
+    """Among amounts in text, an exponent marks the JSON numbers, so that 1.234 is never taken for 1234."""
+    return [
+        value + b"e0"
+        if type(value) is bytes and (every or value[-4:-3] == b".") and b"e" not in value.lower()
+        else value
+        for value in values
+    ]

@@ -22,7 +22,9 @@ class Chunk:
     items: Items | None = None
     problems: dict[int, list[str]] = field(default_factory=dict)  # by position in the chunk
     unparsed: dict[int, str] = field(default_factory=dict)  # the line of each record that has no fields
-    numbers: set[str] = field(default_factory=set)  # amount fields that hold JSON numbers only
+    numbers: set[str] = field(
+        default_factory=set
+    )  # amount fields in which every separator is the point of a JSON number
 
     def reject(self, position: int, problem: str) -> None:
         self.problems.setdefault(position, []).append(problem)

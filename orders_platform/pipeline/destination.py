@@ -22,7 +22,8 @@ def publish(warehouse: Warehouse, batch_id: str, plan: Plan) -> None:
     if effect.mode == "append":
         _ensure_current(warehouse, fact, plan)
         if effect.new + effect.replaced:
-            warehouse.append_once(tables.fact, batch_id, _stamped(plan.draft_without("stale", "unchanged")))
+            changed = _stamped(plan.draft_without("stale", "unchanged"))
+            warehouse.append_once(tables.fact, batch_id, _keeping_their_columns(fact, changed, _standing_rows(plan)))
     elif not warehouse.count(tables.fact, {"job_run_id": batch_id}):
         if corrected and not fact.is_ours:
             _keep_their_rows(warehouse, fact, batch_id, plan)
@@ -34,12 +35,20 @@ def publish(warehouse: Warehouse, batch_id: str, plan: Plan) -> None:
 def replace_orders(
     warehouse: Warehouse, table: TableInfo, order_ids: DataFrame, rows: DataFrame, old_rows: DataFrame | None
 ) -> None:
+    warehouse.store.replace(table.name, order_ids, as_table(_keeping_their_columns(table, rows, old_rows), table))
+
+
+def _keeping_their_columns(table: TableInfo, rows: DataFrame, old_rows: DataFrame | None) -> DataFrame:
     """Columns that the platform does not fill keep what `old_rows` have in them."""
     given = {name.lower() for name in rows.columns}
     theirs = [quoted(c.name) for key, c in table.columns.items() if key not in given and not is_generated(c)]
-    if theirs and old_rows:
-        rows = rows.join(old_rows.select("order_id", *theirs).dropDuplicates(["order_id"]), "order_id", "left")
-    warehouse.store.replace(table.name, order_ids, as_table(rows, table))
+    if not theirs or not old_rows:
+        return rows
+    return rows.join(old_rows.select("order_id", *theirs).dropDuplicates(["order_id"]), "order_id", "left")
+
+
+def _standing_rows(plan: Plan) -> DataFrame | None:
+    return best_versions(with_rank(plan.published, plan.rank)) if plan.published else None
 
 
 def with_rank(rows: DataFrame, rank: Column) -> DataFrame:
@@ -53,7 +62,7 @@ def with_rank(rows: DataFrame, rank: Column) -> DataFrame:
 def _upsert(warehouse: Warehouse, table: TableInfo, plan: Plan) -> None:
     rows = _stamped(plan.draft_without("stale"))
     if plan.effect.replaced + plan.effect.unchanged:
-        replace_orders(warehouse, table, plan.orders_with("replaced", "unchanged"), rows, plan.published)
+        replace_orders(warehouse, table, plan.orders_with("replaced", "unchanged"), rows, _standing_rows(plan))
     elif plan.effect.new:
         warehouse.store.append(table.name, as_table(rows, table))
 

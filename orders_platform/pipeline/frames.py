@@ -11,6 +11,8 @@ from orders_platform.lakehouse.warehouse import TIMESTAMP, Warehouse
 from orders_platform.pipeline.batch import Batch, BatchFile
 from orders_platform.rules.dedupe import record_key
 
+COUNTED_ON_DRIVER = 10_000
+
 
 def file_table(warehouse: Warehouse, batch: Batch, keep: Callable[[BatchFile], bool]) -> DataFrame:
     ranked = sorted((f.rank_time, f.found.relative_path, n) for n, f in enumerate(batch.files) if keep(f))
@@ -62,5 +64,5 @@ def of_batch(warehouse: Warehouse, table: str, batch_id: str) -> DataFrame:
 
 def sample_of(rows: DataFrame, size: int) -> tuple[int, list[str]]:
     """How many rows there are, and some of their order ids."""
-    ids = [row[0] for row in rows.select("order_id").limit(size).collect()]
-    return (len(ids) if len(ids) < size else rows.count()), sorted(ids)
+    ids = rows.select("order_id").limit(COUNTED_ON_DRIVER).toArrow()[0]  # saves running the query twice
+    return (len(ids) if len(ids) < COUNTED_ON_DRIVER else rows.count()), ids.sort()[:size].to_pylist()

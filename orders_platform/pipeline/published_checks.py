@@ -50,6 +50,7 @@ def _outdated(warehouse: Warehouse, batch: Batch, plan: Plan) -> DataFrame | Non
     place = F.concat(plan.rank, F.lpad(F.coalesce("ingestion_record_number", F.lit(0)).cast("string"), 12, "0"))
     rejects = _rejects(warehouse, batch).groupBy("order_id").agg(F.max(place).alias("_rejected"))
     versions = plan.draft.unionByName(warehouse.read(warehouse.tables.fact)) if plan.has_published else plan.draft
+    versions = versions.join(F.broadcast(_rejects(warehouse, batch).select("order_id")), "order_id", "left_semi")
     met = rejects.join(versions, "order_id", "inner").groupBy("order_id", "_rejected").agg(F.max(place).alias("_valid"))
     return met.where(F.col("_rejected") > F.col("_valid"))
 

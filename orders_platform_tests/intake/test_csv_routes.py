@@ -32,9 +32,13 @@ def test_both_read_back_what_a_writer_wrote(rows, separator, ending):
 
 
 @SEEDED
-@given(st.lists(st.sampled_from(["a,b\n", "a", ",", '"', '"a"', " ", "\n", "\r"]), max_size=8).map("".join))
+@given(st.lists(st.sampled_from(["a,b\n", "c,d,e\n", "a", ",", '"', '"a"', " ", "\n", "\r"]), max_size=12).map("".join))
 def test_whatever_the_fast_route_takes_the_tolerant_one_reads_alike(text):
     header = Header(",", ["a", "b"])
     tolerant = split_tolerant(text, header, is_last=True)
     if fast := split_regular(text, header):
-        assert (cells(fast), fast.broken) == (cells(tolerant), tolerant.broken)
+        assert (cells(fast), broken(fast)) == (cells(tolerant), broken(tolerant))
+
+
+def broken(rows):
+    return [(rows.columns[0][at].as_py().strip(), line.strip(), why) for at, (line, why) in rows.broken.items()]

@@ -46,6 +46,7 @@ SAME_AS_CLEAN = {
     "commas.json": f"{A.strip()},\n{B}",
     "indented.json": INDENTED,
     "wrapped.json": f'{{"status": "ok", "count": 2, "errors": [], "data": [{A},{B}]}}',
+    "wrapped_rows.json": f'{{"orders": [{A.strip()},\n{B}]}}',
     "wrapped_lines.json": f'{{"order": {A.strip()}}}\n{{"order": {B.strip()}}}\n',
     "named_wrapper.json": (f'{{"old": [{order("X")}], "page": {{"new": [{A},{B}]}}}}', {"records": "page.new"}),
     "spellings.json": A + B.replace("order_id", "orderID").replace("2.5", '"2,50"'),

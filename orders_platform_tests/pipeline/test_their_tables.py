@@ -1,5 +1,6 @@
 """Tables that someone else made are written by name, and nothing about them changes."""
 
+import json
 from datetime import UTC, datetime
 from decimal import Decimal
 
@@ -33,7 +34,7 @@ def their_table(project, ids=(), table="fact", columns=COLUMNS, required=(), **o
 def definition(project):
     table = DeltaTable(project.table_path())
     return (
-        table.schema().to_json(),
+        json.loads(table.schema().to_json()),
         table.metadata().configuration,
         str(table.protocol()),
         table.metadata().partition_columns,
