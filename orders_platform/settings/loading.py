@@ -55,6 +55,8 @@ def written_settings(
         overrides = {key: value for key, value in overrides.items() if key not in RELEASED}
     places = {key: locate(overrides[key], Path.cwd()) for key in ("source", "warehouse") if key in overrides}
     settings = _convert(_merged(spaces.pop(space), overrides | places), file, space, **places)
+    if f"{settings.warehouse}/".startswith(f"{settings.source.rstrip('/')}/"):
+        raise SettingsError("The warehouse is inside the source, so its logs would be read as orders.", "Move one.")
     require_own_tables(settings, [_convert(values, file, name) for name, values in spaces.items()])
     return settings
 
