@@ -85,14 +85,15 @@ class CatalogStore:
     def save_scratch(self, batch_id: str, name: str, rows: DataFrame) -> DataFrame:
         # The folder is how a later run learns that this batch has scratch tables to drop.
         (scratch_folder(self.settings) / batch_id).mkdir(parents=True, exist_ok=True)
-        self._ensure_schema(self.scratch_schema)
-        table = f"{self.scratch_schema}.{self._scratch_prefix(batch_id)}{name}"
+        table = self._scratch_table(batch_id, name)
         self._run("DROP TABLE IF EXISTS", table)
-        rows.write.format("delta").saveAsTable(_sql_name(table))
+        # Created from the rows, its text columns would carry a collation, which Unity Catalog refuses.
+        self.create(table, {field.name: field.dataType.jsonValue() for field in rows.schema})
+        self.append(table, rows)
         return self.read(table)
 
     def scratch(self, batch_id: str, name: str) -> DataFrame:
-        return self.read(f"{self.scratch_schema}.{self._scratch_prefix(batch_id)}{name}")
+        return self.read(self._scratch_table(batch_id, name))
 
     def drop_scratch(self, batch_id: str) -> None:
         if self._has_schema(self.scratch_schema):
@@ -140,6 +141,9 @@ class CatalogStore:
         # Even with IF NOT EXISTS, the statement may need a privilege that a loading job lacks.
         if not self._has_schema(schema):
             self._run("CREATE SCHEMA IF NOT EXISTS", schema)
+
+    def _scratch_table(self, batch_id: str, name: str) -> str:
+        return f"{self.scratch_schema}.{self._scratch_prefix(batch_id)}{name}"
 
     def _scratch_prefix(self, batch_id: str) -> str:
         """Several destinations may share the scratch schema."""

@@ -1,6 +1,7 @@
 """The platform's own folders."""
 
 from pathlib import Path
+from typing import Any
 
 from upath import UPath
 
@@ -9,8 +10,8 @@ from orders_platform.settings import Settings
 
 
 def work_folder(settings: Settings) -> UPath:
-    options = {"use_listings_cache": False} if "://" in settings.warehouse else {}
-    return UPath(settings.warehouse, **options) / "_orders" / settings.tables.fact.lower()  # type: ignore[arg-type]
+    options: dict[str, Any] = {"use_listings_cache": False} if "://" in settings.warehouse else {}
+    return UPath(settings.warehouse, **options) / "_orders" / settings.tables.fact.lower()
 
 
 def scratch_folder(settings: Settings) -> UPath:

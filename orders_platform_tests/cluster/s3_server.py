@@ -28,7 +28,7 @@ class S3Server(Server):
             endpoint_url=self.endpoint,
             aws_access_key_id=self.access_key,
             aws_secret_access_key=self.secret_key,
-            config=Config(retries={"total_max_attempts": 1}),
+            config=Config(retries={"total_max_attempts": 4}),  # SeaweedFS drops the odd request under load
         )
         command = [
             installed("seaweedfs") / "bin/weed",

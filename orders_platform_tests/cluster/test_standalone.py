@@ -1,7 +1,3 @@
-from contextlib import suppress
-
-import psutil
-
 from orders_platform_tests.project import sheet
 
 from .command import configure, finish, start
@@ -10,9 +6,7 @@ from .spark_servers import SPARK_ENVIRONMENT, spark_settings
 
 
 def is_reading(worker):
-    """An executor starts Python when its first reader task begins."""
-    with suppress(psutil.Error):
-        return any("pyspark.daemon" in child.cmdline() for child in psutil.Process(worker.process.pid).children(True))
+    return any("Starting Python task" in log.read_text() for log in worker.folder.glob("app-*/*/stderr"))
 
 
 def test_a_run_survives_the_loss_of_a_worker(project, spark_cluster, worker_environment):
@@ -21,7 +15,9 @@ def test_a_run_survives_the_loss_of_a_worker(project, spark_cluster, worker_envi
         "spark.scheduler.minRegisteredResourcesRatio": "1",
         "spark.scheduler.maxRegisteredResourcesWaitingTime": "180s",
         "spark.cores.max": "2",
-        "spark.driver.maxResultSize": "1m",  # far less than the orders, so they cannot gather on the driver
+        # Far less than the orders, so the run fails if they gather on the driver.
+        "spark.driver.maxResultSize": "1m",
+        "spark.sql.autoBroadcastJoinThreshold": "-1",
     }
     spark = {"url": spark_cluster.url, "reader_tasks": 4, "fetch_jars": False, "conf": conf}
     configure(project, engine="spark", spark=spark)
