@@ -5,15 +5,6 @@ import pytest
 from orders_platform.lakehouse.lock import writer_lock
 from orders_platform.triggers import webhook
 from orders_platform_tests.project import sheet
-from orders_platform_tests.webhook_server import webhook_server
-
-
-@pytest.fixture
-def hook(project, monkeypatch):
-    with webhook_server() as hook:
-        monkeypatch.setenv("ORDERS_WEBHOOK_URL", hook.url)
-        monkeypatch.setattr(webhook, "PAUSES", (0, 0, 0))
-        yield hook
 
 
 def test_one_message_for_each_troubled_run_with_file_text_as_text(project, cli, hook):

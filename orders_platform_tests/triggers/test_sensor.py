@@ -61,14 +61,15 @@ def test_it_retries_with_backoff_then_gives_up_on_those_files_only(project):
     assert tick(400).paths == ["bad.csv", "good.csv"]
 
 
-def test_a_live_run_holds_it_back_and_a_killed_one_does_not(project):
-    project.configure("[automation]\nsettle_seconds = 0")
+def test_a_live_run_holds_it_back_and_a_killed_one_does_not(project, hook):
+    project.configure("[automation]\nsettle_seconds = 0\nretries = 0")
     project.drop("a.csv", sheet(A="1"))
     sensor = sensors(project.settings.automation)[0]
     with open_instance(project.settings) as instance:
+        context = dg.build_sensor_context(instance)
 
         def tick():
-            return sensor(dg.build_sensor_context(instance))
+            return sensor(context)
 
         with writer_lock(project.settings):
             assert "Another process is writing" in tick().skip_message
@@ -83,3 +84,6 @@ def test_a_live_run_holds_it_back_and_a_killed_one_does_not(project):
         config = tick().run_config["resources"]["orders"]["config"]
         assert (config["files"], config["DRAFT_ONLY_MODE"]) == (["a.csv"], True)
         assert [run.status for run in instance.get_runs()] == [dg.DagsterRunStatus.FAILURE]
+        assert "given up after 1 failed run" in tick().skip_message
+    killed, gave_up = map(str, hook.messages)
+    assert "process was killed" in killed and "gave up on 1 file" in gave_up
