@@ -4,6 +4,7 @@ import gc
 import json
 import logging
 import os
+import re
 import sys
 import warnings
 
@@ -13,6 +14,7 @@ from orders_platform.cli import backfill, batches, change, doctor, explore, oper
 from orders_platform.cli.common import err, plain
 from orders_platform.errors import OrdersError
 
+JAVA_STACK = re.compile(r"\n\s*(?:JVM stacktrace:|at (?:org|java|scala|io)\.)")
 INTERRUPTED = 130  # what Typer makes of Ctrl-C
 
 app = typer.Typer(
@@ -28,7 +30,7 @@ for group in (batches, rejects, operate, explore, backfill, change, doctor):
 def main() -> None:
     warnings.simplefilter("ignore")
     logging.getLogger().addHandler(logging.NullHandler())
-    gc.set_threshold(200_000, 50, 100)  # imports and JSON parsing make many objects and few cycles
+    gc.set_threshold(200_000, 50, 100)  # imports make many objects and little garbage
     code = run(sys.argv[1:])
     gc.freeze()  # or the interpreter would walk them all once more at exit
     sys.exit(code)
@@ -54,5 +56,5 @@ def run(arguments: list[str]) -> int:
         if os.environ.get("DEBUG_ORDERS"):
             raise
         hint = "Nothing is lost: mend the cause and run again. DEBUG_ORDERS=1 shows the traceback."
-        return fail(type(error).__name__, str(error).strip()[:2000] or repr(error), hint, 1)
+        return fail(type(error).__name__, JAVA_STACK.split(str(error))[0].strip()[:2000] or repr(error), hint, 1)
     return fail("Interrupted", "Interrupted.", "Nothing is lost: run again.", 1) if code == INTERRUPTED else code

@@ -25,7 +25,12 @@ BODY = {
     for point, group in (".,", ",.")
 }
 # Letters after a number that scale or sign it, and so are not a currency.
-NOT_CURRENCIES = re.compile(r"MIO|MLN|MRD|MIL|BLN|TSD|THS|NEG")
+NOT_CURRENCIES = re.compile(r"MIO|MLN|MRD|MIL|BLN|TSD|THS|NEG|¢")
+GERMAN_WHOLE = re.compile(r"(?<=[0-9][.,])--?")  # `12,-` is twelve, not minus
+ACCOUNTING_ZERO = re.compile(r"¤ *-|- *¤")
+
+NAMES_A_CURRENCY = "[A-Z]{3}|[€£¥₹$]"
+SIGN_OF = {"EUR": "€", "GBP": "£", "JPY": "¥", "CNY": "¥", "INR": "₹", "CHF": "", "USD": "$", "CAD": "$", "AUD": "$"}
 LOOKALIKES = str.maketrans("\u2212\u2012\u2013\u2014\u2010\u2011\u00a0\u202f\u2009\u2019", "------   '")
 
 
@@ -41,8 +46,18 @@ def respell(text: str, point: str | None) -> str | None:
     if not readings:
         raise Unreadable("is not an amount")
     if len(set(readings.values())) > 1:
-        raise Ambiguous("could have decimals or thousands, and its file uses both marks: set decimal_separator")
+        raise Ambiguous("could have decimals or thousands, and its file does not settle it: set decimal_separator")
     return next(iter(readings.values()))
+
+
+@lru_cache(maxsize=1 << 16)
+def contradicts(text: str, currency: str) -> bool:
+    """Whether the amount names a currency other than this one."""
+    if not (named := re.search(NAMES_A_CURRENCY, text)) or not _readings(text):
+        return False
+    if len(named[0]) == 3:
+        return named[0] != currency
+    return SIGN_OF[currency] != named[0] if currency in SIGN_OF else named[0] in "€₹"
 
 
 def evidence(text: str) -> str | None:
@@ -60,13 +75,17 @@ def _readings(text: str) -> dict[str, str] | None:
         return {}
     if not text.isascii():
         text = "".join("¤" if unicodedata.category(c) == "Sc" else c for c in text.translate(LOOKALIKES))
-    text = text.replace("$", "¤")
+    text = GERMAN_WHOLE.sub("", text.replace("$", "¤"))
+    if ACCOUNTING_ZERO.fullmatch(text):
+        return dict.fromkeys(BODY, "0")
+    if not text:
+        return {}
     bracketed = text[0] == "(" and text[-1] == ")"
     match = DRESSED.fullmatch(text[1:-1].strip() if bracketed else text)
     if not match or (match["inside"] == "(") != bool(match["closed"]):
         return {}
     signs = "(" * bracketed + "".join(match.group("before", "inside", "after", "last"))
-    if len(signs) > 1 or (match["after"] and match["body"][-1] in ".,"):  # German `12,-` is twelve, not minus
+    if len(signs) > 1:
         return {}
     readings = {}
     for point, pattern in BODY.items():

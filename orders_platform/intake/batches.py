@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from orders_platform.intake import amounts, times
+from orders_platform.intake import amounts, ids, times
 from orders_platform.intake.fields import Layout
 from orders_platform.intake.order_file import OrderFile
 from orders_platform.intake.records import Chunk, shown
@@ -64,6 +64,14 @@ class BatchBuilder:
         rows = np.arange(self.size)
         columns = _joined([chunk.columns for chunk in self.chunks], self.sizes)
         columns |= {f"{field}_sent": columns[field] for field in RESPELLED if field in columns}
+        for field in ("order_id", "customer_id", "currency"):
+            if field in columns:
+                columns[field], rounded = ids.mended(columns[field])
+                for row in rounded:
+                    self._reject(
+                        row, field, columns[field][row].as_py(), "has lost digits in a spreadsheet; export it as text"
+                    )
+        self.currencies = columns.get("currency", pa.nulls(self.size, TEXT))
         for field in self.layout.amounts:
             if field in columns:
                 columns[field] = self._amounts(field, columns[field], rows)
@@ -102,6 +110,9 @@ class BatchBuilder:
         plain = pc.match_substring_regex(values, r"^-?[0-9]{1,30}$" if point == "," else amounts.NUMBER)
         if not point:
             plain = pc.and_not(plain, pc.match_substring_regex(values, amounts.AMBIGUOUS))
+        if plain.false_count:
+            odd = pc.indices_nonzero(pc.invert(plain)).to_numpy()
+            self._require_own_currency(field, values.take(odd), rows[odd])
         return self._respelled(field, values, rows, plain, amounts.respell, point, lambda file: file.decimal_separator)
 
     def _times(self, field: str, values: pa.Array, rows: np.ndarray) -> pa.Array:
@@ -148,8 +159,19 @@ class BatchBuilder:
                 key = (text, convention_of(self.pieces[self.piece_of[row]].file))
                 code = codes[position] = settled[key] = settled[key] if key in settled else attempt(*key)
             if code in failures:
-                self.problems.setdefault(row, []).append(f"{field} {shown(text)} {failures[code]}")
+                self._reject(row, field, text, str(failures[code]))
         return pc.replace_with_mask(values, odd, pa.array(results, TEXT).take(codes))
+
+    def _require_own_currency(self, field: str, values: pa.Array, rows: np.ndarray) -> None:
+        named = pc.indices_nonzero(pc.match_substring_regex(values, amounts.NAMES_A_CURRENCY)).to_numpy()
+        currencies = self.currencies.take(rows[named]).to_pylist()
+        for row, text, stated in zip(rows[named].tolist(), values.take(named).to_pylist(), currencies, strict=True):
+            currency = (stated or self.layout.feed.currency or "").upper()
+            if currency and amounts.contradicts(text, currency):
+                self._reject(row, field, text, f"is not in the order's currency, {currency[:10]}")
+
+    def _reject(self, row: int, field: str, text: str, fault: str) -> None:
+        self.problems.setdefault(row, []).append(f"{field} {shown(text)} {fault}")
 
     def _sparse(self, texts: dict[int, str]) -> pa.Array:
         indices = np.full(self.size, len(texts))

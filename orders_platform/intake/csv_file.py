@@ -4,6 +4,7 @@ import re
 from bisect import bisect
 from collections.abc import Iterator
 from itertools import chain
+from statistics import mode
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +16,7 @@ from orders_platform.intake.fields import Layout, Shape
 from orders_platform.intake.json_values import attach_items
 from orders_platform.intake.records import Chunk, Refused
 from orders_platform.intake.text import require_whole_lines
+from orders_platform.settings.model import MANDATORY_FIELDS
 
 TOTALS_LABEL = re.compile(r"(grand |sub-?)?totals?:?|sum:?|(gesamt)?summe:?|gesamt:?", re.IGNORECASE)
 
@@ -30,8 +32,13 @@ def read_csv(blocks: Iterator[str], layout: Layout, shape: Shape) -> Iterator[Ch
     else:
         return
     positions = map_columns(header, layout, shape)
+    first_rows = first[header.end : header.end + 4096].splitlines()[:20]
+    header.usual_cells = 1 + mode([row.count(header.separator) for row in first_rows if row] or [0])
     for rows in _split(chain([first[header.end :]], blocks), header):
-        if rows.columns and (chunk := _chunk(_records_only(rows, positions, shape), positions, layout, shape)).size:
+        if (
+            rows.columns
+            and (chunk := _chunk(_records_only(rows, positions, layout, shape), positions, layout, shape)).size
+        ):
             yield chunk
 
 
@@ -46,10 +53,10 @@ def _split(blocks: Iterator[str], header: Header) -> Iterator[Rows]:
         yield split_tolerant(rest, header, is_last=True)
 
 
-def _records_only(rows: Rows, positions: dict[str, int], shape: Shape) -> Rows:
-    """Drops blank rows and totals rows. Neither has a time, so only rows without one are looked at."""
+def _records_only(rows: Rows, positions: dict[str, int], layout: Layout, shape: Shape) -> Rows:
+    """Drops blank rows, totals rows and repeated headers. None has a time, so only rows without one are looked at."""
     times = rows.columns[positions["order_ts"]]
-    maybe = pc.or_(pc.ascii_is_alpha(pc.ascii_trim(times, " :")), pc.less(pc.binary_length(times), pa.scalar(6)))
+    maybe = pc.invert(pc.match_substring_regex(times, r"[0-9].{5}"))
     suspects = sorted({*pc.indices_nonzero(maybe).to_pylist(), *rows.broken})
     if not suspects:
         return rows
@@ -60,7 +67,7 @@ def _records_only(rows: Rows, positions: dict[str, int], shape: Shape) -> Rows:
         order_id = cells[positions["order_id"]].strip()
         is_totals = bool(filled and TOTALS_LABEL.fullmatch(filled[0])) and order_id in ("", filled[0])
         shape.totals_rows += is_totals
-        if is_totals or not (filled or position in rows.broken):
+        if is_totals or _is_header(cells, positions, layout) or not (filled or position in rows.broken):
             dropped.append(position)
     if not dropped:
         return rows
@@ -68,6 +75,16 @@ def _records_only(rows: Rows, positions: dict[str, int], shape: Shape) -> Rows:
     keep[dropped] = False
     broken = {position - bisect(dropped, position): why for position, why in rows.broken.items() if keep[position]}
     return Rows([column.filter(keep) for column in rows.columns], broken)
+
+
+def _is_header(cells: list[str], positions: dict[str, int], layout: Layout) -> bool:
+    """Exports that were joined into one file. If their columns differ, the rows below would be misread."""
+    found = {field: position for position, cell in enumerate(cells) for field in layout.fields_of(cell)}
+    if len(found.keys() & MANDATORY_FIELDS) < 2:
+        return False
+    if found != positions:
+        raise Refused("a second header has other columns than the first; send the exports as separate files")
+    return True
 
 
 def _chunk(rows: Rows, positions: dict[str, int], layout: Layout, shape: Shape) -> Chunk:

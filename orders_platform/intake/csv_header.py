@@ -21,6 +21,8 @@ class Header:
     names: list[str]  # a trailing separator adds empty ones
     end: int = 0  # where the records start in the first block
     line: int = 1
+    time_position: int = 0
+    usual_cells: int = 0  # in its first rows
 
     @property
     def width(self) -> int:
@@ -69,4 +71,5 @@ def map_columns(header: Header, layout: Layout, shape: Shape) -> dict[str, int]:
             positions[field], shape.mapping[field] = position, name
     shape.has_item_columns = "items" not in positions and any(field in positions for field in ITEM_FIELDS)
     shape.require_fields(layout)
+    header.time_position = positions["order_ts"]
     return positions

@@ -13,8 +13,12 @@ import pyarrow.csv
 
 from orders_platform.intake import limits
 from orders_platform.intake.csv_header import Header
+from orders_platform.intake.records import Refused
 
 csv.field_size_limit(2 * limits.RECORD_CHARS)
+
+TIME_LIKE = re.compile(r"\d{1,4}[-/. ]+\w{1,9}[-/. ]+\d{2,4}|\d{8}|[A-Za-z]{3,9}\.? \d\d?\w*,? \d{4}")
+SPLIT_NUMBER = re.compile(r",\W?\d{1,3},\d{2,3}(\.\d+)?,")
 
 
 @dataclass
@@ -62,7 +66,8 @@ def _with_ragged(columns: list[pa.Array], ragged: dict[int, str], header: Header
 def split_tolerant(block: str, header: Header, is_last: bool) -> Rows:
     """A row that is broken costs its own line only; reading resumes on the next."""
     lines = io.StringIO(block, newline="").readlines()
-    width, rows, result, start = header.width, [], Rows([]), 0
+    width, result, start, read_twice = header.width, Rows([]), 0, 0
+    rows: list[list[str]] = []
     while start < len(lines):
         reader = _reader(map(lines.__getitem__, range(start, len(lines))), header.separator)
         first = start
@@ -72,21 +77,31 @@ def split_tolerant(block: str, header: Header, is_last: bool) -> Rows:
                 if end - start > 1 and _swallows_rows(lines[start:end], header):
                     raise csv.Error
                 if len(cells) != width:
-                    cells = _fit(cells, width, "".join(lines[start:end]), len(rows), result)
+                    cells = _fit(cells, header, "".join(lines[start:end]), len(rows), result)
                 rows.append(cells)
                 start = end
         except csv.Error as error:
             if "end of data" in str(error) and not is_last and sum(map(len, lines[start:])) < limits.RECORD_CHARS:
                 result.rest = "".join(lines[start:])
                 break
+            read_twice += reader.line_num - (start - first)
+            if read_twice > 10 * len(lines) + 10_000:
+                raise Refused("its quotes are unbalanced throughout; export it with quotes doubled") from error
             rows.append(_badly_quoted(lines[start], header, len(rows), result))
             start += 1
     result.columns = [pa.array(column, pa.string()) for column in zip(*rows, strict=True)]
     return result
 
 
-def _fit(cells: list[str], width: int, line: str, position: int, result: Rows) -> list[str]:
-    if "".join(cells[width:] if len(cells) >= width else cells).strip():
+def _fit(cells: list[str], header: Header, line: str, position: int, result: Rows) -> list[str]:
+    width = header.width
+    # With an empty last column, an unquoted 1,234.50 leaves nothing but a trailing separator.
+    has_slipped = (
+        header.separator == ","
+        and len(cells) > max(len(header.names), header.usual_cells)
+        and SPLIT_NUMBER.search(line)
+    )
+    if has_slipped or "".join(cells[width:] if len(cells) >= width else cells).strip():
         problem = f"row has {len(cells)} cells but the header has {width}"
         result.broken[position] = (line, problem + (" (is a separator unquoted?)" if len(cells) > width else ""))
     return (cells + [""] * width)[:width]
@@ -100,12 +115,17 @@ def _badly_quoted(line: str, header: Header, position: int, result: Rows) -> lis
         result.broken[position] = (line, "row has a quote that is not closed, or text after a closing quote")
         cells = [cell.strip('"') for cell in line.split(header.separator)] + [""] * header.width
         return cells[: header.width]
-    return _fit(cells, header.width, line, position, result)
+    return _fit(cells, header, line, position, result)
 
 
 def _swallows_rows(lines: list[str], header: Header) -> bool:
-    """Two stray quotes look like one cell with line breaks, but each of its lines is a full row."""
-    return all(line.count(header.separator) >= header.width - 1 for line in lines if line.strip())
+    """Two stray quotes look like one cell with line breaks, but the lines between them have a time where rows do."""
+
+    def is_row(line: str) -> bool:
+        cells = line.split(header.separator)
+        return len(cells) > header.time_position and bool(TIME_LIKE.match(cells[header.time_position].strip(' "')))
+
+    return any(map(is_row, lines[1:] if TIME_LIKE.search(lines[0]) else lines[1:-1]))
 
 
 def _reader(lines, separator):  # type: ignore[no-untyped-def]  # csv has no public name for its reader type

@@ -12,6 +12,8 @@ AMOUNT_LIKE = re.compile(
     "total|amount|price|revenue|gross|betrag|summe|montant|importe|^(order)?(sum|value|sales|net|amt)$"
 )
 
+ITEM_LIKE = re.compile("sku|qty|menge|stockcode|product(id|code)|item(id|price|quantity)|lineitem.+|line(no|number)")
+
 
 @lru_cache(maxsize=4096)
 def canonical(name: str) -> str:
@@ -60,12 +62,18 @@ class Shape:
         missing += [n for n in ("total_amount",) if n in layout.feed.columns and not self._has_money()]
         if missing:
             wanted = ", ".join(n if layout.names[n] == n else f"{n} (mapped to {layout.names[n]!r})" for n in missing)
-            raise Refused(f"no column for {wanted}; map it in [feeds.columns]")
+            wrapped = ", or name the key that holds the orders in `records`" if self.dialect["format"] != "csv" else ""
+            raise Refused(f"no column for {wanted}; map it in [feeds.columns]{wrapped}")
         amounts = sorted(name for name in self.unknown if AMOUNT_LIKE.search(canonical(name)))
         if amounts and not self._has_money():
             raise Refused(
                 f"no total_amount or items, but {listed(amounts)} looks like an amount; map it in [feeds.columns]"
             )
+
+    @property
+    def looks_like_line_items(self) -> bool:
+        unread = "items" not in self.mapping and any(ITEM_LIKE.fullmatch(canonical(name)) for name in self.unknown)
+        return self.has_item_columns or unread
 
     def _has_money(self) -> bool:
         return not self.mapping.keys().isdisjoint({"total_amount", "items", "unit_price", "line_amount"})

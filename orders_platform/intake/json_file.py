@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice, pairwise
 from operator import length_hint
 from typing import Any, NamedTuple
@@ -21,6 +21,7 @@ RAW_ARRAY = msgspec.json.Decoder(list[msgspec.Raw])
 # The standard parser can say where a value ends, which objects one after another need.
 SEQUENCE = json.JSONDecoder(parse_float=str.encode, parse_constant=str.encode)
 BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
+LIST_NAMES = {"orders", "data", "results", "records"}
 LINE = re.compile(r"[^\r\n]+")
 
 
@@ -65,14 +66,17 @@ def _is_whole(line: str) -> bool:
 
 def _lines(block: str) -> list[Any]:
     require_whole_lines(block)
-    lines = list(filter(None, block.replace("\r\n", "\n").replace("\r", "\n").split("\n")))
+    return _decoded(list(filter(None, block.replace("\r\n", "\n").replace("\r", "\n").split("\n"))), str)
+
+
+def _decoded(lines: list[Any], as_text: Callable[[Any], str]) -> list[Any]:
     values: list[Any] = []
     remaining = iter(lines)
     while length_hint(remaining):
         try:
             values.extend(map(DECODER.decode, remaining))  # keeps what came before a failure
         except BAD_JSON:
-            values += _odd_line(lines[-length_hint(remaining) - 1])
+            values += _odd_line(as_text(lines[-length_hint(remaining) - 1]))
     return values
 
 
@@ -108,7 +112,7 @@ def _document(blocks: Iterator[str]) -> Iterator[list[Any]]:
             yield from _batched(_sequence(data.decode()))
         else:
             for batch in _batched(elements):
-                yield list(map(DECODER.decode, batch))
+                yield _decoded(batch, lambda element: bytes(element).decode())
     except RecursionError as error:
         raise Refused(f"it is {TOO_DEEP}") from error
     except (ValueError, msgspec.DecodeError) as error:
@@ -135,19 +139,32 @@ def _unwrap(value: dict, layout: Layout, shape: Shape) -> Any:
                 return value
             raise Refused(f"it has no key {key!r}, which `records` names; its keys are {listed(value)}")
         shape.dialect["records"] = key
-        return inner
-    if any(layout.fields_of(key) for key in value if not isinstance(value[key], list | dict)) and (
-        _is_order(value, layout) or not any(_holds_orders(inner, layout) for inner in value.values())
-    ):
+        return _with_currency_of(value, inner, layout)
+    if _is_order(value, layout):
         return value
     holders = [key for key, inner in value.items() if _holds_orders(inner, layout)]
     if len(holders) > 1:
         raise Refused(f"several keys hold orders: {listed(holders)}; name one in `records`")
-    if not holders:
-        lists = [inner for inner in value.values() if isinstance(inner, list)]
-        return [] if lists and not any(lists) and not _is_order(value, layout) else value
-    shape.dialect["records"] = holders[0]
-    return value[holders[0]]
+    if holders:
+        shape.dialect["records"] = holders[0]
+        return _with_currency_of(value, value[holders[0]], layout)
+    # Anything else is kept, to be rejected or refused: an error reply must not pass for a day without orders.
+    is_empty = any(inner == [] and canonical(key) in LIST_NAMES for key, inner in value.items())
+    has_more = any(
+        isinstance(inner, list) and inner or "error" in key.lower() and inner for key, inner in value.items()
+    )
+    return [] if is_empty and not has_more else value
+
+
+def _with_currency_of(wrapper: dict, orders: Any, layout: Layout) -> Any:
+    def key_in(value: dict) -> str | None:
+        return next((key for key in value if "currency" in layout.fields_of(key)), None)
+
+    if key := key_in(wrapper):
+        for order in orders if isinstance(orders, list) else [orders]:
+            if isinstance(order, dict) and not key_in(order):
+                order[key] = wrapper[key]
+    return orders
 
 
 def _is_order(value: Any, layout: Layout) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import BinaryIO
 
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from orders_platform.intake import amounts, limits, times
@@ -47,23 +48,29 @@ class OrderFile:
     @cached_property
     def decimal_separator(self) -> str | None:
         """A point unless the file's values say otherwise; None if they say both."""
-        seen = self._evidence((*self.layout.amounts, *ITEM_FIELDS), amounts.evidence) or {"."}
+        shape = Shape()
+        seen = self._evidence((*self.layout.amounts, *ITEM_FIELDS), amounts.evidence, shape)
+        if not seen:  # semicolons are what spreadsheets write where the comma is the decimal mark
+            return None if shape.dialect.get("separator") == ";" else "."
         return seen.pop() if len(seen) == 1 else None
 
     @cached_property
-    def date_order(self) -> str | None:
-        seen = self._evidence(self.layout.times, times.evidence)
-        return seen.pop() if len(seen) == 1 else None
+    def date_order(self) -> str:
+        seen = self._evidence(self.layout.times, times.evidence, Shape(), part=times.NUMERIC_DATE)
+        return times.CONFLICTING if len(seen) > 1 else seen.pop() if seen else times.UNSHOWN
 
-    def _evidence(self, fields: tuple[str, ...], judge: Callable[[str], str | None]) -> set[str]:
+    def _evidence(
+        self, fields: tuple[str, ...], judge: Callable[[str], str | None], shape: Shape, part: str | None = None
+    ) -> set[str]:
         """A second pass, made only when a value is ambiguous: what settles it may stand anywhere in the file."""
         seen: set[str | None] = set()
         try:
-            for chunk in self.chunks(Shape()):
+            for chunk in self.chunks(shape):
                 columns = chunk.columns | (chunk.items.columns if chunk.items else {})
                 for field in (columns.keys() & fields) - chunk.numbers:
-                    values = pc.unique(pc.utf8_trim_whitespace(columns[field])).to_pylist()
-                    seen.update(map(judge, filter(None, values)))
+                    values = pc.utf8_trim_whitespace(columns[field])
+                    values = pc.struct_field(pc.extract_regex(values, part), 0) if part else values
+                    seen.update(map(judge, filter(None, pc.unique(values).to_pylist())))
         except Refused:
             pass  # the first pass refuses it too
         except OSError:
@@ -83,7 +90,13 @@ class OrderFile:
 
 def _require_known_orders(chunk: Chunk) -> None:
     """A line that cannot be tied to its order would leave that order short without a trace."""
-    for position in chunk.unparsed:
-        if "order_id" not in chunk.columns or not chunk.columns["order_id"][position].as_py():
-            problem = chunk.problems[position][0]
-            raise Refused(f"a {problem}, and its order is unknown, so any order could lack an item; mend that line")
+
+    def lacks(field: str) -> pa.Array:
+        column = chunk.columns.get(field, pa.nulls(chunk.size, pa.string()))
+        return pc.equal(pc.utf8_trim_whitespace(column), "").fill_null(True)
+
+    if "order_id" not in chunk.columns and not chunk.unparsed:
+        return  # refused for the missing column
+    if orphans := pc.indices_nonzero(pc.and_(lacks("order_id"), lacks("order_ts"))).to_pylist():
+        problem = chunk.problems.get(orphans[0], ["row has no order_id and no time (merged cells?)"])[0]
+        raise Refused(f"a {problem}, and its order is unknown, so any order could lack an item; mend that line")

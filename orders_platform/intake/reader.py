@@ -102,7 +102,7 @@ class _Reading:
         if summary.outcome == "read":
             item_keys = (f"items.{key}" for key in shape.unknown_item_keys)
             summary.unknown_columns = sorted(name[:60] for name in (*shape.unknown, *item_keys))[:50]
-            summary.has_item_columns = shape.has_item_columns
+            summary.has_item_columns = shape.looks_like_line_items
             summary.note = f"{shape.totals_rows} totals row(s) skipped" if shape.totals_rows else None
         self.unconfirmed.append((assignment, file, summary))
 

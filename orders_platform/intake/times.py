@@ -11,7 +11,10 @@ ISO = (
     r"[0-9]{4}-[0-9]{2}-[0-9]{2}"
     r"([T ]([01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](\.[0-9]{1,9})?(Z|[+-](0[0-9]|1[0-4]):?[0-5][0-9])?)?"
 )
-DIGITS = r"[0-9]{8,10}|[0-9]{12,13}"
+# Twelve digits that start with 20 are more likely YYYYMMDDhhmm than milliseconds in 1976.
+DIGITS = r"[0-9]{8,10}|[0-9]{13}|(?:[013-9][0-9]|2[1-9])[0-9]{10}"
+NUMERIC_DATE = r"^(?:[A-Za-z]+,? )?(?P<date>[0-9]{1,2}[./-] ?[0-9]{1,2}[./-] ?[0-9]{4})"
+UNSHOWN, CONFLICTING = "unshown", "conflicting"  # what a file's dates say of their order, if not `day` or `month`
 
 MONTH_NAMES = "january february march april may june july august september october november december"
 MONTHS = {name[:n]: number for number, name in enumerate(MONTH_NAMES.split(), 1) for n in (3, 9)} | {"sept": 9}
@@ -21,8 +24,7 @@ CLOCK = (
     r"(?: ?(?P<half>[ap])\.?m\.?)?(?: ?(?P<utc>z|utc|gmt))?(?: ?(?P<offset>[+-]\d\d?)(?::?(?P<minutes>\d\d))?)?)?"
 )
 DATES = (
-    r"(?P<first>\d\d?)(?P<mark>[/-])(?P<next>\d\d?)(?P=mark)(?P<year>\d{4})",
-    r"(?P<day>\d\d?)\. ?(?P<month>\d\d?)\. ?(?P<year>\d{4})",
+    r"(?P<first>\d\d?)(?P<mark>[/.-]) ?(?P<next>\d\d?)(?P=mark) ?(?P<year>\d{4})",
     r"(?P<year>\d{4})(?P<mark>[-/.])(?P<month>\d\d?|[a-z]{3})(?P=mark)(?P<day>\d\d?)",
     r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?[ /-]?(?P<month>[a-z]{3,9})\.?,?[ /-]?(?P<year>\d{4}|(?<=-)\d\d)",
     r"(?P<month>[a-z]{3,9})\.? (?P<day>\d\d?)(?:st|nd|rd|th)?,? (?P<year>\d{4})",
@@ -34,18 +36,21 @@ NOT_A_TIME = "is not a date or time that can be read without timestamp_format"
 
 
 def respell(text: str, order: str | None, pattern: str | None = None) -> str:
-    """`order` is `day` or `month`: what the file's slash dates put first. `pattern` is the feed's format."""
+    """`order` is what the file's numeric dates put first. `pattern` is the feed's format."""
     if pattern:
         for attempt in (pattern, CLOCK_PATTERN.sub("", pattern)):  # spreadsheets leave midnight out
             with suppress(ValueError):
-                return datetime.strptime(text, attempt).isoformat()
+                moment = datetime.strptime(text, attempt)
+                return moment.isoformat() if re.search("%[HIXc]", attempt) else moment.date().isoformat()
         if re.fullmatch(ISO, text):
             return text
         raise Unreadable(f"does not match timestamp_format {pattern!r}")
     parts = _parts(text)
     if "first" in parts:
-        order = _order(parts) or order or ("day" if int(parts["first"]) == int(parts["next"]) else None)
-        if not order:
+        if (order == UNSHOWN and parts["mark"] == ".") or int(parts["first"]) == int(parts["next"]):
+            order = "day"
+        order = _order(parts) or order
+        if order not in ("day", "month"):
             raise Ambiguous("could be day/month or month/day, and its file does not settle it: set timestamp_format")
         parts["day"], parts["month"] = (parts["first"], parts["next"])[:: 1 if order == "day" else -1]
     try:
@@ -55,7 +60,7 @@ def respell(text: str, order: str | None, pattern: str | None = None) -> str:
 
 
 def evidence(text: str) -> str | None:
-    """Which part of a slash date comes first, if the value shows it."""
+    """Which part of a numeric date comes first, if the value shows it."""
     try:
         parts = _parts(text)
         if "first" in parts and (order := _order(parts)):
@@ -93,4 +98,5 @@ def _iso(parts: dict[str, str]) -> str:
         if abs(int(offset)) > 14 or int(parts["minutes"] or 0) > 59:
             raise ValueError
         zone = f"{offset[0]}{offset[1:]:0>2}:{parts['minutes'] or '00'}"
-    return datetime(year, month, int(parts["day"]), *clock).isoformat() + zone
+    moment = datetime(year, month, int(parts["day"]), *clock)
+    return moment.isoformat() + zone if parts["hour"] else moment.date().isoformat()

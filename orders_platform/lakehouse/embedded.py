@@ -1,5 +1,6 @@
 """The embedded engine: Sail, a Spark Connect server, inside this process."""
 
+import gc
 import os
 import signal
 import threading
@@ -22,8 +23,9 @@ def embedded_server(settings: Settings) -> Iterator[str]:
         "SAIL_RUNTIME__MEMORY_POOL__TYPE": "fair",
         "SAIL_RUNTIME__MEMORY_POOL__FAIR__MAX_SIZE": str(int(memory)),
         "SAIL_SPARK__SESSION_TIMEOUT_SECS": str(7 * 24 * 3600),
-        "SAIL_PARQUET__COMPRESSION": "snappy",
     }
+    collector = gc.get_threshold()
+    gc.set_threshold(200_000, 50, 100)  # the reader runs in this process, and JSON makes many objects and no cycles
     server = SparkConnectServer("127.0.0.1", 0)
     server.start(background=True)
     try:
@@ -31,6 +33,7 @@ def embedded_server(settings: Settings) -> Iterator[str]:
         yield f"sc://127.0.0.1:{server.listening_address[1]}"  # type: ignore[index]
     finally:
         server.stop()
+        gc.set_threshold(*collector)
 
 
 def _take_back_interrupts() -> None:

@@ -22,10 +22,10 @@ from orders_platform.lakehouse.store import CREATED_BY, TableInfo, Where, schema
 from orders_platform.settings import Settings
 
 if TYPE_CHECKING:
-    from pyspark.sql import DataFrame, SparkSession
+    from pyspark.sql import DataFrame, DataFrameWriter, SparkSession
 
 FEW_ORDERS = 10_000
-COMPACTED_FILE_BYTES = 32 << 20  # a correction rewrites the whole file that holds its order
+FILE_BYTES = 16 << 20  # a correction rewrites the whole file that holds its order
 MIN_RETENTION_HOURS = 7 * 24
 EMBEDDED_FEATURES = {
     "appendOnly", "invariants", "checkConstraints", "columnMapping", "timestampNtz", "deletionVectors",
@@ -82,8 +82,7 @@ class FolderStore:
         return self.spark().read.format("delta").load(spark_path(self.settings, self.location(table)))
 
     def append(self, table: str, rows: DataFrame) -> None:
-        writer = rows.write.format("delta").mode("append").option("mergeSchema", "false")
-        writer.save(spark_path(self.settings, self.location(table)))
+        _appender(rows).save(spark_path(self.settings, self.location(table)))
 
     def replace(self, table: str, order_ids: DataFrame, rows: DataFrame) -> None:
         from orders_platform.lakehouse.merge import merge_replace, quoted
@@ -113,7 +112,7 @@ class FolderStore:
             folder = scratch_folder(self.settings) / batch_id / name
             folder.fs.rm(folder.path, recursive=True)
         # Delta, unlike bare Parquet, keeps the schema of a result that has no rows.
-        rows.write.format("delta").mode("append").save(self._scratch_path(batch_id, name))
+        _appender(rows).save(self._scratch_path(batch_id, name))
         return self.scratch(batch_id, name)
 
     def scratch(self, batch_id: str, name: str) -> DataFrame:
@@ -127,7 +126,7 @@ class FolderStore:
     def compact(self, table: str) -> int:
         delta = self.delta(table)
         snappy = WriterProperties(compression="SNAPPY")
-        merged = delta.optimize.compact(target_size=COMPACTED_FILE_BYTES, writer_properties=snappy)["numFilesRemoved"]
+        merged = delta.optimize.compact(target_size=FILE_BYTES, writer_properties=snappy)["numFilesRemoved"]
         delta.create_checkpoint()
         return merged
 
@@ -164,6 +163,10 @@ class FolderStore:
         given = {name.lower(): column for name, column in zip(rows.column_names, rows.columns, strict=True)}
         columns = [given[f.name.lower()] if f.name.lower() in given else pa.nulls(len(rows), f.type) for f in fields]
         write_deltalake(delta, pa.table(columns, fields.names).cast(fields), **options)
+
+
+def _appender(rows: DataFrame) -> DataFrameWriter:
+    return rows.write.format("delta").mode("append").options(mergeSchema="false", targetFileSize=str(FILE_BYTES))
 
 
 def _identifiers(delta: DeltaTable, columns: Iterable[str]) -> list[str]:

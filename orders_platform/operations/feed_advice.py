@@ -10,7 +10,7 @@ import tomli_w
 
 from orders_platform.intake.fields import AMOUNT_LIKE, Layout, Shape, canonical
 from orders_platform.intake.order_file import OrderFile
-from orders_platform.intake.records import Refused
+from orders_platform.intake.records import Items, Refused
 from orders_platform.settings.model import DEFAULT_FEED, ITEM_FIELDS, MANDATORY_FIELDS, Feed
 
 # Names that senders use, the likeliest first.
@@ -21,9 +21,11 @@ USUAL_NAMES = {
     "total_amount": "grandtotal|ordertotal total(price|value)? amount (gesamt)?betrag",
     "discount_amount": "(total)?discounts?",
     "tax_amount": "(total)?(tax|vat)",
+    "status": "(financial|order|payment)status",
     "items": "lineitems|orderlines|lines|details|positions",
     "quantity": "qty|units|menge",
     "unit_price": "price|itemprice|preis",
+    "line_discount": "discount",
 }
 
 
@@ -36,11 +38,11 @@ def advise_feed(feed: Feed, path: str, size: int, troubles: str) -> str | None:
         changes["decimal_separator"] = "." if feed.decimal_separator == "," else ","
     if pattern := _timestamp_format(troubles):
         changes["timestamp_format"] = pattern
-    if "[feeds.columns]" in troubles or "lacks quantity" in troubles or "encoding" in changes:
-        mapped, repeats = _columns(msgspec.structs.replace(feed, **changes), path, size)
-        changes |= {k: getattr(mapped, k) for k in ("records", "columns") if getattr(mapped, k) != getattr(feed, k)}
-        troubles += "grain = " * repeats
-    if "grain = " in troubles and not feed.grain:
+    mapped, repeats = _columns(msgspec.structs.replace(feed, **changes), path, size)
+    changes |= {k: getattr(mapped, k) for k in ("records", "columns") if getattr(mapped, k) != getattr(feed, k)}
+    if {"total_price", "total_discounts"} <= set(changes.get("columns", {}).values()):
+        changes["discount_included"] = True  # these are Shopify's names, and its total is net of the discount
+    if (repeats or "grain = " in troubles) and not feed.grain:
         changes["grain"] = "line_item"
     if not changes:
         return None
@@ -55,14 +57,16 @@ def advise_feed(feed: Feed, path: str, size: int, troubles: str) -> str | None:
 def _columns(feed: Feed, path: str, size: int) -> tuple[Feed, bool]:
     """The feed with a mapping, and whether orders then repeat over item rows. A mapped name may uncover more."""
     columns, repeats = dict(feed.columns), False
-    for _ in range(5):
+    for _ in range(6):
         shape = Shape()
-        with suppress(Refused, StopIteration):
+        with suppress(Refused, StopIteration, OSError):
             layout = Layout(msgspec.structs.replace(feed, columns=columns), {})
             chunk = next(OrderFile(path, size, layout).chunks(shape))
             ids = chunk.columns["order_id"].drop_null() if "order_id" in chunk.columns else []
             if any("customer_id is an object" in p for problems in chunk.problems.values() for p in problems):
                 columns["customer_id"] = f"{shape.mapping['customer_id']}.id"
+            if chunk.items and "line_discount" in columns.keys() - feed.columns.keys() and _are_rates(chunk.items):
+                columns["line_discount_rate"] = columns.pop("line_discount")
             repeats = shape.has_item_columns and len(ids) > len({str(order_id) for order_id in ids})
         if "json" in shape.dialect.get("format", "") and len(shape.unknown) == 1 and not shape.mapping:
             feed = msgspec.structs.replace(feed, records=min(shape.unknown))
@@ -75,10 +79,17 @@ def _columns(feed: Feed, path: str, size: int) -> tuple[Feed, bool]:
             guesses = [name for pattern in patterns.split() for name in free if re.fullmatch(pattern, canonical(name))]
             if field == "total_amount" and not any("price" in canonical(name) for name in [*names, *shape.mapping]):
                 guesses += [name for name in free if AMOUNT_LIKE.search(canonical(name))]
-            if guesses and field not in shape.mapping:
+            if guesses and field not in shape.mapping and field not in feed.columns:
                 columns[field] = guesses[0]
+    if not shape.unknown and not shape.mapping:  # no record could be read
+        return feed, False
     unmapped = [field for field in MANDATORY_FIELDS if field not in shape.mapping and field not in columns]
     return msgspec.structs.replace(feed, columns=columns | dict.fromkeys(unmapped, "THEIR COLUMN")), repeats
+
+
+def _are_rates(items: Items) -> bool:
+    values = items.columns.get("line_discount")
+    return values is not None and all(re.fullmatch(r"0(\.\d*)?", text) for text in values.drop_null().to_pylist())
 
 
 def _timestamp_format(troubles: str) -> str | None:

@@ -1,11 +1,9 @@
 """The Dagster instance that the command line and the UI share."""
 
-import json
 import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -61,8 +59,6 @@ def execute(
     from orders_platform.defs.jobs import core
 
     with open_instance(settings) as instance:
-        # The UI re-executes only runs that name a code location, and execute_in_process has no argument for one.
-        instance.create_run_for_job = partial(instance.create_run_for_job, remote_job_origin=_origin(job_name))  # type: ignore[method-assign]
         try:
             result = core.resolve_job_def(job_name).execute_in_process(
                 run_config(settings, **options) | {"loggers": NO_CONSOLE_LOG},
@@ -77,15 +73,3 @@ def execute(
     if not result.success:
         raise OrdersError(f"Run {result.run_id} was stopped.", "Nothing is lost: run again.")
     return result
-
-
-def _origin(job_name: str) -> Any:
-    """Where the UI finds the job, in the form in which Dagster stores that with a run."""
-    location = {"__class__": "RegisteredRepositoryLocationOrigin", "location_name": LOCATION}
-    repository = {
-        "__class__": "ExternalRepositoryOrigin",
-        "repository_location_origin": location,
-        "repository_name": REPOSITORY,
-    }
-    job = {"__class__": "ExternalPipelineOrigin", "external_repository_origin": repository, "pipeline_name": job_name}
-    return dg.deserialize_value(json.dumps(job))

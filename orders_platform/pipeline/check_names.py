@@ -5,6 +5,7 @@ BLOCKING = {
     "contract": "Keys are present, order_id is unique, currencies are codes, and only reversals are negative.",
     "draft_count": "The draft has exactly the orders that deduplication kept.",
     "records_balance": "read = drafted + superseded + quarantined, counted in the tables.",
+    "reread_keeps_ids": "A file that is read again gives the ids that it was published with, so no order is doubled.",
     "max_reject_ratio": "The share of rejected records is within max_reject_ratio, if that is set.",
 }
 WARNING = {

@@ -20,7 +20,7 @@ from orders_platform.rules.quality import presence_rules, total_mismatch, value_
 EXPECTED_TO_BE_FILLED = ("currency", "total_amount")
 
 
-def verdict(name: str, fault: str | None, sample: Sequence[str] = (), **counts: float) -> Verdict:
+def verdict(name: str, fault: str | None, sample: Sequence[str] = (), /, **counts: float) -> Verdict:
     return Verdict(name, not fault, fault or "ok", counts, list(sample[:SAMPLE]), blocking=name in BLOCKING)
 
 

@@ -23,8 +23,8 @@ def contract_errors(
     checks["order_id"].append(check(UNIQUE))
     fields = [{"name": name, "type": kind, "nullable": True, "metadata": {}} for name, kind in types.items()]
     schema = pandera.DataFrameSchema({
-        field.name: pandera.Column(field.dataType, checks[field.name], nullable=True)
+        field.name: pandera.Column(field.dataType, checks[field.name], nullable=True)  # type: ignore[arg-type]
         for field in T.StructType.fromJson({"fields": fields})
     })  # fmt: skip
-    report = schema.validate(draft).pandera.errors  # type: ignore[attr-defined]
+    report = schema.validate(draft).pandera.errors  # type: ignore[operator]
     return [entry["error"] for kinds in report.values() for entries in kinds.values() for entry in entries]

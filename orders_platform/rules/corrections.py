@@ -27,6 +27,12 @@ def best_versions(versions: DataFrame) -> DataFrame:
     return versions.withColumn("_place", F.row_number().over(best_first)).where(F.col("_place") == 1).drop("_place")
 
 
+def looks_like_another_order() -> Column:
+    """Both customer and time differ from those of the `_old_` version."""
+    differs = [F.col(name) != F.col(f"_old_{name}") for name in ("customer_id", "order_timestamp")]
+    return F.coalesce(differs[0] & differs[1], F.lit(False))
+
+
 def judge(batch: DataFrame, standing: DataFrame, compared: Sequence[str]) -> DataFrame:
     """One row for each order that both have, with the `effect` of promoting it.
 
@@ -43,10 +49,7 @@ def judge(batch: DataFrame, standing: DataFrame, compared: Sequence[str]) -> Dat
         .when(reduce(and_, map(same, compared)), "unchanged")
         .otherwise("replaced")
     )
-    both_differ = (F.col("customer_id") != F.col("_old_customer_id")) & (
-        F.col("order_timestamp") != F.col("_old_order_timestamp")
-    )
     return old.join(batch, "order_id", "inner").select(
         "order_id", effect.alias("effect"), "currency", "net_amount", "_old_currency", "_old_net_amount",
-        F.coalesce(both_differ, F.lit(False)).alias("looks_like_another_order"),
+        looks_like_another_order().alias("looks_like_another_order"),
     )  # fmt: skip

@@ -12,7 +12,7 @@ from orders_platform.rules.columns import value_columns
 from orders_platform.rules.line_items import fold_line_items
 from orders_platform.rules.money import cents, exact, with_item_sums
 from orders_platform.rules.quality import complaint, presence_rules, value_rules
-from orders_platform.settings.model import AMOUNT_FIELDS, ORDER_FIELDS, Feed, Settings
+from orders_platform.settings.model import AMOUNT_FIELDS, ORDER_FIELDS, Feed, Rules, Settings
 
 TOO_BIG = "does not fit DECIMAL(18,2)"
 Fault = tuple[Column, Column]  # when, and the reason
@@ -32,11 +32,21 @@ def normalize(
     return orders.withColumn("_rejected", rejected).select(
         "file_id",
         "record_number",
-        *value_columns(settings.extra_columns),
+        *(
+            F.when(_in_window(settings.rules), F.col(name)).alias(name)
+            if name in ("order_timestamp", "order_date")
+            else name
+            for name in value_columns(settings.extra_columns)
+        ),
         F.when(F.col("_rejected"), F.when(unparsed, F.col("problem")).otherwise(reasons)).alias("reason"),
         F.when(F.col("_rejected"), F.coalesce("line", F.to_json(F.struct(*sent, "items")))).alias("raw_record"),
         "summary",
     )
+
+
+def _in_window(rules: Rules) -> Column:
+    """Outside it, a reject keeps no date either: some are beyond what readers of the quarantine can hold."""
+    return F.year("order_date").between(rules.min_year, rules.max_year)
 
 
 def _by_feed(settings: Settings, setting: Callable[[Feed], Any], kind: str) -> Column:
@@ -93,7 +103,10 @@ def _timestamp(text: Column, zone: Column | None) -> Column:
     iso = F.when(F.length(text) == 8, compact_date).otherwise(text)
     moment = iso.try_cast("timestamp")
     if zone is not None:
-        moment = F.when(iso.rlike(r":.*[Z+-]"), moment).otherwise(F.to_utc_timestamp(moment, zone))
+        # A date without a time stays on its day; as local midnight it would fall on the day before in UTC.
+        moment = F.when(iso.rlike(r":[0-9:.]+$") & ~iso.rlike(r":.*[+-]"), F.to_utc_timestamp(moment, zone)).otherwise(
+            moment
+        )
     milliseconds = text.try_cast("long") * F.when(F.length(text) > 10, 1).otherwise(1000)
     is_epoch = ~text.contains("-") & (F.length(text) > 8)
     return F.when(is_epoch, F.timestamp_millis(milliseconds)).otherwise(moment)
@@ -153,7 +166,7 @@ def _faults(settings: Settings, currencies: Sequence[str] | None) -> list[Fault]
         (F.col("problem").isNotNull(), F.col("problem")),
         *((rule.broken & ~was_sent.get(rule.column, F.lit(False)), rule.reason) for rule in presence_rules()),
         (lost("order_timestamp", "order_ts"), about("order_ts", "is not a real date or time")),
-        (~F.year("order_date").between(rules.min_year, rules.max_year), about("order_ts", window)),
+        (~_in_window(rules), about("order_ts", window)),
         *((lost(name, f"_{name}_plain"), about(name, TOO_BIG)) for name in AMOUNT_FIELDS),
         (lost("net_amount", "total_amount"), F.lit(f"net_amount {TOO_BIG}")),
         (underivable("total_amount", F.col("item_count").isNotNull()), F.lit(no_total)),

@@ -31,6 +31,9 @@ SAME_AS_CLEAN = {
     "spaces.csv": f'order_id, customer_id, order_ts, total_amount\n"A" , "C, 1", {TS}, 1\n\u00a0B\t, C1, {TS}, "2.5"\n',
     "names.csv": CLEAN.replace(HEAD, 'Order ID,customerID,"ORDER\nTS",Total-Amount\n'),
     "line_break.csv": f'{NOTED}A,C1,{TS},1,"two\nlines, and ""quotes"""\nB,C1,{TS},2.5,5" nails\n',
+    "address.csv": f'{NOTED}A,C1,{TS},1,"Flat 1, Rose Ct\nSoho, London, UK, W1, EU"\nB,C1,{TS},2.5,\n',
+    "joined.csv": sheet(A=1) + sheet(B="2.5"),
+    "kept_as_text.csv": CLEAN.replace("A,", '="A",'),
     "totals.csv": CLEAN + "Total,,,3.5\n",
     "short_totals.csv": CLEAN + "Grand total:,3.5\n",
     "same_unknown_twice.csv": CLEAN.replace("\n", ",x,x\n"),
@@ -69,6 +72,12 @@ ONE_BAD_RECORD = {
     "long.csv": (between(f"X,C1,{TS},1,250.00"), "5 cells"),
     "short.csv": (between(f"X,C1,{TS}"), "3 cells"),
     "beyond.csv": (between(f"X,C1,{TS},1,250").replace("\n", ",\n", 1), "5 cells"),
+    "slipped.csv": (f"{NOTED}A,C1,{TS},1,\nX,C1,{TS},1,234.50,\nB,C1,{TS},2.5,\n", "6 cells"),
+    "rounded_id.csv": (between(f"4.50012E+12,C1,{TS},1"), "lost digits"),
+    "null_id.csv": (between(f"NULL,C1,{TS},1"), "order_id is missing"),
+    "other_currency.json": (A + order("X", currency="eur", total_amount="100 USD") + B, "not in the order's currency"),
+    "other_sign.csv": ((between(f"X,C1,{TS},£5").replace(",1\n", ",1 €\n"), {"currency": "EUR"}), "order's currency"),
+    "no_order.jsonl": (A + '{"id": 2, "refunds": []}\n' + B, "order_id is missing"),
     "unclosed.csv": (between(f'X,C1,{TS},"1'), "quote"),
     "closed_later.csv": (f'{NOTED}A,C1,{TS},1,\nX,C1,{TS},1,"oops\nB,C1,{TS},2.5,5"\n', "quote"),
     "bad_line.jsonl": (A + '{"order_id": "X",\n' + B, "not valid JSON"),
@@ -90,6 +99,12 @@ REFUSED = {
     "grand_total.json": (order("A", grand_total=1), "'grand_total' looks like an amount"),
     "unfolded.csv": (f"{ITEMS}A,C1,{TS},1,1\nA,C1,{TS},2,1\n", 'grain = "line_item"'),
     "unfolded.jsonl": (order("A", quantity=1, unit_price=1) * 2, 'grain = "line_item"'),
+    "unread_items.csv": (f"{NOTED.replace('note', 'SKU')}A,C1,{TS},1,x\nA,C1,{TS},2,y\n", 'grain = "line_item"'),
+    "merged_cells.csv": ((f"{ITEMS}A,C1,{TS},1,1\n,,,2,1\n", {"grain": "line_item"}), "merged cells"),
+    "other_header.csv": (CLEAN + "customer_id,order_id,order_ts,total_amount\n", "second header"),
+    "nested.json": (f'{{"data": {{"orders": [{A.strip()}]}}, "errors": []}}', "`records`"),
+    "error_reply.json": ('{"error": "expired", "data": []}', "no column for order_id"),
+    "quotes_everywhere.csv": (NOTED + f'A,C1,{TS},5","x\n' * 3000, "unbalanced"),
     "cut.json": (f"[{A},{B[:20]}", "cut off"),
     "cut_lines.json": (f"[\n{A.strip()},\n{B}", "cut off"),
     "cut_indented.json": (INDENTED[:-5], "cut off"),
@@ -105,6 +120,9 @@ BIG = {
     "late_comma.csv": sheet(A="1.234") + f"M,C1,{TS},1{' ' * 50}\n" * MANY + f'Z,C1,{TS},"12,50"\n',
     "late_bad_byte.csv": (HEAD + f"M,C1,{TS},1{' ' * 50}\n" * MANY).encode() + b"\xff",
     "breaks_across_blocks.csv": NOTED + f'M,C1,{TS},1,"{chr(10) * 50}"\n' * MANY,
+    "quotes_far_apart.csv": f'{NOTED}X,C1,{TS},1,"rush\nA,C1,{TS},1,\nY,C1,{TS}\nB,C1,{TS},2.5,5"\n',
+    "wrapper_currency.json": f'{{"currency": "JPY", "orders": [{A.strip()}]}}',
+    "no_evidence.csv": sheet(A="1.250", B=980).replace(",", ";"),
     "bad_first_line.jsonl": '{"order_id": "X",\n' + A + B,
 }
 
@@ -135,6 +153,12 @@ def test_one_bad_record_costs_one_record(reads, name):
 @pytest.mark.parametrize("name", REFUSED)
 def test_is_refused_with_the_cause(reads, name):
     assert REFUSED[name][1] in reads[name].refusal
+
+
+def test_what_could_be_misread_is_not(reads):
+    assert reads["quotes_far_apart.csv"].totals == {"A": "1.00", "B": "2.50"}
+    assert reads["wrapper_currency.json"].records[0]["currency"] == "JPY"
+    assert "decimal_separator" in reads["no_evidence.csv"].reasons[1]
 
 
 def test_the_whole_of_a_big_file_counts(reads):

@@ -70,17 +70,26 @@ def test_a_redrop_corrects_and_warns_of_what_it_leaves(project):
     project.run()
     project.drop("a.csv", sheet(A=4, B=1, C="x") + "E,C9,2024-01-01,1\n")
     project.drop("b.json", order("F", total_amount=9, items=[{"quantity": 1, "unit_price": 5, "sku": "s"}]))
+    project.drop("c.json", order("G", customer_id="C2", order_ts=20240101) + order("G"))
     result = project.run()
-    assert project.totals() == {"A": "4.00", "B": "1.00", "C": "1.00", "D": "1.00", "E": "1.00", "F": "9.00"}
+    assert project.totals() == {
+        "G": "None",
+        "A": "4.00",
+        "B": "1.00",
+        "C": "1.00",
+        "D": "1.00",
+        "E": "1.00",
+        "F": "9.00",
+    }
     effect = result.effect
-    assert (effect.new, effect.replaced, effect.unchanged, effect.net_change) == (1, 2, 1, {"": Decimal(12)})
+    assert (effect.new, effect.replaced, effect.unchanged, effect.net_change) == (2, 2, 1, {"": Decimal(12)})
     assert warnings(result) == {
         "null_ratios": [],
         "total_matches_items": ["F: total 9.00, items 5.00"],
         "rejected_records": ["a.csv, record 3: total_amount 'x' is not an amount"],
         "unknown_columns": ["items.sku"],
         "newer_version_rejected": ["C"],
-        "ids_not_shared": ["E"],
+        "ids_not_shared": ["E", "G"],
         "redrops_complete": ["D"],
     }
 
@@ -154,6 +163,7 @@ def test_a_file_from_the_future_does_not_outrank_a_later_correction(project):
 def test_exit_codes_and_messages(project, cli):
     assert cli("run", "--json").data["status"] == "no_files"
     assert cli("run", "--source", "nowhere", "--json").error["type"] == "NotFound"
+    assert "inside the source" in cli("run", "--source", "data", "--json").error["message"]
     assert cli("run", "--nonsense", "--json").code == 2
     assert cli("promote", "' OR 1=1 --", "--json").error["type"] == "NotFound"
     project.drop("bad.csv", "a,b\n1,2\n")
