@@ -53,6 +53,12 @@ def test_load_correct_and_maintain(project, request, server, catalog):
     assert (effect["new"], effect["replaced"]) == (1, 1)
     assert orders(project, "run", "--promote")["status"] == "no_files"
 
+    commits = orders(project, "tables", "history", tables["fact"])["commits"]
+    assert [commit["version"] for commit in commits] == [2, 1, 0] and commits[0]["operation"] == "MERGE"
+    use_catalog(project, url, catalog, "own", extra_columns={"channel": "string"})
+    orders(project, "tables", "add-column", "channel", "--yes")
+    assert sql(url, f"SELECT count(channel) FROM {tables['fact']}") == [(0,)]
+
     compacted = orders(project, "maintain")["files_compacted"]
     assert compacted[tables["draft"]] == 0 if catalog == "main" else compacted[tables["draft"]] >= 2
     assert totals(url, tables["fact"]) == [("A", "1.00"), ("B", "5.00"), ("D", "6.00")]
