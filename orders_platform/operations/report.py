@@ -90,7 +90,7 @@ def _corrections(warehouse: Warehouse, history: History, draft: DataFrame) -> li
     published = warehouse.read(current_table(warehouse)).join(draft.select("order_id"), "order_id", "left_semi")
     standing = published.withColumns({"_rank": rank, "_retracted": F.lit(False)})
     judged = judge(draft.withColumn("_rank", rank), standing, ["currency", "net_amount"])
-    size = F.abs(F.coalesce("net_amount", F.lit(0)) - F.coalesce("old_net_amount", F.lit(0)))
+    size = F.abs(F.coalesce("net_amount", F.lit(0)) - F.coalesce("_old_net_amount", F.lit(0)))
     return judged.where(F.col("effect") == "replaced").orderBy(size.desc(), "order_id").limit(SHOWN).collect()
 
 

@@ -6,12 +6,12 @@ from orders_platform_tests.project import sheet
 
 def test_only_unchanged_work_is_skipped_and_never_for_a_person(project, monkeypatch):
     def run(source, **options):
-        monkeypatch.setattr("orders_platform.operations.instance.classify", lambda *_: TaskTriggerSource(source))
+        monkeypatch.setattr("orders_platform.triggers.coordinator.classify", lambda *_: TaskTriggerSource(source))
         return project.run(**{"promote": False} | options)
 
     def skipped(**options):
         """Stops after the gate."""
-        monkeypatch.setattr("orders_platform.operations.instance.classify", lambda *_: TaskTriggerSource.SENSOR)
+        monkeypatch.setattr("orders_platform.triggers.coordinator.classify", lambda *_: TaskTriggerSource.SENSOR)
         done = execute(project.settings, "orders_job", ["raw_order_files"], **options)
         return not done.get_asset_materialization_events()
 
