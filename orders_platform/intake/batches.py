@@ -144,7 +144,7 @@ class BatchBuilder:
             try:
                 results.append(respell(text, convention))
             except Unreadable as error:
-                failures[len(results)] = error
+                failures[len(results)] = error.with_traceback(None)  # which would keep the whole batch alive
                 results.append(None)
             return len(results) - 1
 

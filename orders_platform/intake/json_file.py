@@ -66,7 +66,7 @@ def _is_whole(line: str) -> bool:
 
 def _lines(block: str) -> list[Any]:
     require_whole_lines(block)
-    return _decoded(list(filter(None, block.replace("\r\n", "\n").replace("\r", "\n").split("\n"))), str)
+    return _decoded(list(filter(None, block.replace("\r", "\n").split("\n"))), str)
 
 
 def _decoded(lines: list[Any], as_text: Callable[[Any], str]) -> list[Any]:

@@ -1,4 +1,7 @@
+import gc
 import json
+
+import pyarrow as pa
 
 from orders_platform.intake.discovery import list_source, look_up
 from orders_platform.intake.reader import Assignment, read_files
@@ -13,6 +16,19 @@ def test_lists_order_files_at_any_depth_and_counts_the_rest(project):
     listing = list_source(str(project.source))
     assert sorted(file.relative_path for file in listing.files) == ["2024/03/05/_b[1].JSONL.gz", "a.csv"]
     assert sorted(listing.unread) == ["d.csv.part", "notes.xlsx"]
+
+
+def test_reading_rejects_leaves_no_batch_for_the_garbage_collector(project):
+    project.drop("a.csv", sheet(A="x", B="1.234"))
+    assignments = [Assignment(0, look_up(str(project.source), "a.csv"), 0)]
+    gc.collect()
+    gc.disable()
+    try:
+        before = pa.total_allocated_bytes()
+        assert sum(map(len, read_files(str(project.source), assignments, [DEFAULT_FEED], {}))) == 3
+        assert pa.total_allocated_bytes() == before
+    finally:
+        gc.enable()
 
 
 def test_a_file_that_changes_or_vanishes_after_listing_is_deferred(project):
