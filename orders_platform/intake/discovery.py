@@ -72,7 +72,7 @@ def _store_at(url: str) -> Iterator[tuple[Any, str]]:
     except FileNotFoundError:
         raise NotFound(f"The bucket of {url} does not exist.", "Create it, or mend the URL.") from None
     except ImportError as error:
-        raise OrdersError(f"Cannot list {url}: {error}.", "For S3, install orders-platform[s3].") from error
+        raise OrdersError(f"Cannot list {url}: {error}.", "For S3, install s3fs.") from error
     except Exception as error:  # each store's library has errors of its own
         raise OrdersError(f"Cannot list {url}: {error}.", STORE_HINT) from error
 
