@@ -1,6 +1,7 @@
 """The pandera contract of a draft batch."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import pandera.pyspark as pandera
 from pyspark.sql import DataFrame
@@ -26,5 +27,5 @@ def contract_errors(
         field.name: pandera.Column(field.dataType, checks[field.name], nullable=True)  # type: ignore[arg-type]
         for field in T.StructType.fromJson({"fields": fields})
     })  # fmt: skip
-    report = schema.validate(draft).pandera.errors  # type: ignore[operator]
+    report: Any = schema.validate(draft).pandera.errors
     return [entry["error"] for kinds in report.values() for entries in kinds.values() for entry in entries]
