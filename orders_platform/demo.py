@@ -14,6 +14,7 @@ import typer
 
 DAYS = [date(2024, 3, 4) + timedelta(days=n) for n in range(5)]
 PRICES = {"MUG-01": "8.90", "TEA-12": "14.50", "LAMP-3": "39.00", "RUG-20": "129.99", "PEN-07": "2.35"}
+SENDERS = ("shop.csv", "stores.csv", "app.jsonl")
 CORRECTED_FILE = "2024/03/06/shop.csv"
 
 Order = dict[str, Any]
@@ -23,8 +24,7 @@ def write_samples(folder: Path) -> list[str]:
     """Returns the files that it wrote. One that exists is left as it is."""
     written = []
     for day in DAYS:
-        files = {"shop.csv": _shop(day), "stores.csv": _stores(day), "app.jsonl": _app(day)}
-        for position, (name, text) in enumerate(files.items()):
+        for position, (name, text) in enumerate(zip(SENDERS, (_shop(day), _stores(day), _app(day)), strict=True)):
             path = folder / f"{day:%Y/%m/%d}" / name
             if not path.exists():
                 _write(path, text, datetime.combine(day, time(23, 10 * position), UTC))
@@ -117,6 +117,9 @@ def main(
     folder: Path, again: Annotated[bool, typer.Option("--redrop", help="Also send one file again, corrected.")] = False
 ) -> None:
     """Write sample order files into FOLDER."""
+    samples = {folder / f"{day:%Y/%m/%d}" / name for day in DAYS for name in SENDERS}
+    if others := [path for path in folder.rglob("[!.]*") if path.is_file() and path not in samples]:
+        raise SystemExit(f"{folder} has files of your own, such as {others[0].name}; samples must not mix with them.")
     written = write_samples(folder)
     if written or not again:
         print(f"Wrote {len(written)} sample file(s) in {folder}." if written else f"{folder} has the samples already.")

@@ -1,5 +1,7 @@
 from decimal import Decimal
 
+import pytest
+
 from orders_platform import demo
 
 
@@ -22,3 +24,10 @@ def test_the_samples_load_and_the_redrop_corrects_one_amount_and_mends_one_rejec
     assert (second.files["read"], second.effect.new, second.effect.replaced, second.effect.stale) == (1, 1, 1, 0)
     assert Decimal(project.totals()["WEB-0306-002"]) == Decimal("129.99")
     assert cli("status", "--json").data["open_rejects"] == 3
+
+
+def test_samples_are_not_written_among_real_files(project):
+    project.drop("real.csv", "")
+    with pytest.raises(SystemExit, match="real.csv"):
+        demo.main(project.source)
+    assert [path.name for path in project.source.iterdir()] == ["real.csv"]
