@@ -57,7 +57,7 @@ class OrderFile:
     @cached_property
     def date_order(self) -> str:
         seen = self._evidence(self.layout.times, times.evidence, Shape(), part=times.NUMERIC_DATE)
-        return times.CONFLICTING if len(seen) > 1 else seen.pop() if seen else times.UNSHOWN
+        return " ".join(sorted(seen))
 
     def _evidence(
         self, fields: tuple[str, ...], judge: Callable[[str], str | None], shape: Shape, part: str | None = None

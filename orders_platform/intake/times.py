@@ -14,7 +14,6 @@ ISO = (
 # Twelve digits that start with 20 are more likely YYYYMMDDhhmm than milliseconds in 1976.
 DIGITS = r"[0-9]{8,10}|[0-9]{13}|(?:[013-9][0-9]|2[1-9])[0-9]{10}"
 NUMERIC_DATE = r"^(?:[A-Za-z]+,? )?(?P<date>[0-9]{1,2}[./-] ?[0-9]{1,2}[./-] ?[0-9]{4})"
-UNSHOWN, CONFLICTING = "unshown", "conflicting"  # what a file's dates say of their order, if not `day` or `month`
 
 MONTH_NAMES = "january february march april may june july august september october november december"
 MONTHS = {name[:n]: number for number, name in enumerate(MONTH_NAMES.split(), 1) for n in (3, 9)} | {"sept": 9}
@@ -35,8 +34,8 @@ CLOCK_PATTERN = re.compile(r"[ T]%[HI][^dmYybB]*$")
 NOT_A_TIME = "is not a date or time that can be read without timestamp_format"
 
 
-def respell(text: str, order: str | None, pattern: str | None = None) -> str:
-    """`order` is what the file's numeric dates put first. `pattern` is the feed's format."""
+def respell(text: str, shown: str | None, pattern: str | None = None) -> str:
+    """`shown` is all the `evidence` in its file, or None until that is gathered. `pattern` is the feed's."""
     if pattern:
         for attempt in (pattern, CLOCK_PATTERN.sub("", pattern)):  # spreadsheets leave midnight out
             with suppress(ValueError):
@@ -47,10 +46,7 @@ def respell(text: str, order: str | None, pattern: str | None = None) -> str:
         raise Unreadable(f"does not match timestamp_format {pattern!r}")
     parts = _parts(text)
     if "first" in parts:
-        if (order == UNSHOWN and parts["mark"] == ".") or int(parts["first"]) == int(parts["next"]):
-            order = "day"
-        order = _order(parts) or order
-        if order not in ("day", "month"):
+        if not (order := _order(parts) or _order_in_file(parts, shown)):
             raise Ambiguous("could be day/month or month/day, and its file does not settle it: set timestamp_format")
         parts["day"], parts["month"] = (parts["first"], parts["next"])[:: 1 if order == "day" else -1]
     try:
@@ -60,12 +56,12 @@ def respell(text: str, order: str | None, pattern: str | None = None) -> str:
 
 
 def evidence(text: str) -> str | None:
-    """Which part of a numeric date comes first, if the value shows it."""
+    """Such as `/day`: its mark and which part comes first, if the value shows that."""
     try:
         parts = _parts(text)
         if "first" in parts and (order := _order(parts)):
-            respell(text, order)
-            return order
+            respell(text, None)
+            return parts["mark"] + order
     except Unreadable:
         pass
     return None
@@ -81,6 +77,18 @@ def _parts(text: str) -> dict[str, str]:
 
 def _order(parts: dict[str, str]) -> str | None:
     return "day" if int(parts["first"]) > 12 else "month" if int(parts["next"]) > 12 else None
+
+
+def _order_in_file(parts: dict[str, str], shown: str | None) -> str | None:
+    """Only dates with the same mark count: a dotted date says nothing of one with slashes."""
+    if int(parts["first"]) == int(parts["next"]):
+        return "day"
+    if shown is None:
+        return None
+    orders = [order for order in ("day", "month") if parts["mark"] + order in shown]
+    if not orders and parts["mark"] == ".":
+        return "day"
+    return orders[0] if len(orders) == 1 else None
 
 
 def _iso(parts: dict[str, str]) -> str:

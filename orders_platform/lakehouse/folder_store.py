@@ -94,6 +94,8 @@ class FolderStore:
                 predicate = _sql(self.delta(table), {"order_id": sorted(set(named[0].to_pylist()))})
                 self._write(table, rows.toArrow(), mode="overwrite", predicate=predicate)
                 return
+            if self._rewrite_batches(table, order_ids, rows):
+                return
         merge_replace("delta." + quoted(spark_path(self.settings, self.location(table))), order_ids, rows)
 
     def fetch(self, table: str, columns: Sequence[str], where: Where) -> pa.Table:
@@ -149,6 +151,20 @@ class FolderStore:
     def _scratch_path(self, batch_id: str, name: str) -> str:
         below_warehouse = str(scratch_folder(self.settings)).removeprefix(self.settings.warehouse)
         return spark_path(self.settings, f"{self._root}{below_warehouse}/{batch_id}/{name}")
+
+    def _rewrite_batches(self, table: str, order_ids: DataFrame, rows: DataFrame) -> bool:
+        """Rewrites the batches that have these orders. Unlike MERGE it holds only the ids in memory."""
+        published, ids = self.read(table), order_ids.select("order_id")
+        touched = published.select("order_id", "job_run_id").join(ids, "order_id", "left_semi").select("job_run_id")
+        batches = [row[0] for row in touched.union(rows.select("job_run_id")).distinct().limit(FEW_ORDERS).collect()]
+        if not 0 < len(batches) < FEW_ORDERS or not all(re.fullmatch(r"[\w-]+", batch or "") for batch in batches):
+            return False  # another job's rows, which no predicate can safely name
+        # Sail also deletes the rows for which the predicate is null.
+        predicate = f"job_run_id IS NOT NULL AND job_run_id IN ({', '.join(map(repr, batches))})"
+        staying = published.where(predicate).join(ids, "order_id", "left_anti")
+        writer = _appender(rows.unionByName(staying)).mode("overwrite").option("replaceWhere", predicate)
+        writer.save(self.location(table))
+        return True
 
     def _query(self, table: str, columns: Sequence[str] | None, where: Where) -> pa.Table:
         """Without columns, the number of rows."""

@@ -10,6 +10,7 @@ from deltalake import DeltaTable, write_deltalake
 
 from orders_platform import api
 from orders_platform.errors import Blocked
+from orders_platform.lakehouse.folder_store import FEW_ORDERS
 from orders_platform.rules.columns import BUSINESS
 from orders_platform_tests.project import BASE_TIME, sheet
 
@@ -121,3 +122,30 @@ def test_their_draft_and_state_keep_working(project):
     )
     api.promote(project.run(promote=False).job_run_id)
     assert (project.totals(), len(project.rows("state"))) == ({"A": "1.00"}, 2)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"configuration": {"delta.columnMapping.mode": "name"}, "partition_by": ["customer_id"]}]
+)
+def test_a_large_correction_leaves_every_other_row_alone(project, cli, options):
+    delta = their_table(project, ["T"], **options)
+    nameless = pa.Table.from_pylist([{"ORDER_ID": "N", "customer_id": "C1"}], pa.schema(COLUMNS))
+    write_deltalake(delta, nameless, mode="append")
+    project.configure(REPLACE)
+    ids = [f"O{n}" for n in range(FEW_ORDERS)]
+    project.drop("a.csv", sheet(kept=1, **dict.fromkeys(ids, 1)))
+    project.run()
+    cli("maintain")  # now one file has the rows of all jobs
+    others = [("T", "7.0001", "north"), ("kept", "1.0000", None)]
+    for total, more, last in [(2, {}, "None"), (3, {"N": 3}, "3.0000")]:  # no predicate can name N's batch
+        project.drop("b.csv", sheet(**dict.fromkeys(ids, total), **more))
+        project.run()
+        assert contents(project) == sorted([*((i, f"{total}.0000", None) for i in ids), *others, ("N", last, None)])
+
+
+def test_a_small_correction_keeps_their_rows_without_an_id(project):
+    their_table(project, ["A", None])
+    project.configure(REPLACE)
+    project.drop("a.csv", sheet(A=1))
+    project.run()
+    assert {row["ORDER_ID"]: str(row["total_amount"]) for row in project.rows()} == {"A": "1.0000", None: "7.0001"}
