@@ -57,6 +57,10 @@ class Warehouse:
             self._infos[table] = info
         return self._infos.get(table)
 
+    def current_table(self) -> str:
+        """The table with one row for each order."""
+        return self.tables.current if self.describe(self.tables.current) else self.tables.fact
+
     def ensure(self, table: str, columns: dict[str, Any] | None = None) -> TableInfo:
         if not self.describe(table):
             self.store.create(table, columns or self.columns[table])

@@ -42,8 +42,7 @@ def open_rejects(warehouse: Warehouse) -> DataFrame:
     files = warehouse.frame(files.select(["job_run_id", "file_path", "relative_path"]))
     rejects = files.join(warehouse.read(tables.quarantine), ["job_run_id", "file_path"], "inner")
 
-    table = tables.current if warehouse.describe(tables.current) else tables.fact
-    published = warehouse.read(table).select(
+    published = warehouse.read(warehouse.current_table()).select(
         F.col("order_id").alias("_id"), "ingestion_file_path", "ingestion_file_modified_ts", "ingestion_record_number"
     )
     time, in_another_file = F.col("ingestion_file_modified_ts"), F.col("ingestion_file_path") != F.col("file_path")

@@ -14,7 +14,6 @@ from orders_platform.errors import SettingsError
 from orders_platform.lakehouse.warehouse import Warehouse
 from orders_platform.operations.fates import OUTCOMES, Fates, by_another_job
 from orders_platform.operations.readings import Readings
-from orders_platform.operations.tables import current_table
 
 ZERO = Decimal("0.00")
 
@@ -155,7 +154,7 @@ def _ledger_differences(readings: Readings, fates: Fates) -> Iterator[str]:
 
 
 def _compare_with_destination(warehouse: Warehouse, result: Reconciliation, in_period: Column) -> None:
-    table = current_table(warehouse)
+    table = warehouse.current_table()
     info = warehouse.describe(table)
     if info and not {"order_date", "currency", "total_amount", "net_amount"} <= info.columns.keys():
         return

@@ -9,7 +9,6 @@ from pyspark.sql import functions as F
 from orders_platform.errors import NotFound
 from orders_platform.lakehouse.ledger import Event, History, event_details
 from orders_platform.lakehouse.warehouse import Warehouse
-from orders_platform.operations.tables import current_table
 from orders_platform.pipeline import frames
 from orders_platform.pipeline.batch import Batch
 from orders_platform.pipeline.notes import latest_batch, load_batch
@@ -87,7 +86,7 @@ def _mismatches(warehouse: Warehouse, draft: DataFrame) -> list[Row]:
 
 def _corrections(warehouse: Warehouse, history: History, draft: DataFrame) -> list[Row]:
     rank = rank_in(warehouse, history)
-    published = warehouse.read(current_table(warehouse)).join(draft.select("order_id"), "order_id", "left_semi")
+    published = warehouse.read(warehouse.current_table()).join(draft.select("order_id"), "order_id", "left_semi")
     standing = published.withColumns({"_rank": rank, "_retracted": F.lit(False)})
     judged = judge(draft.withColumn("_rank", rank), standing, ["currency", "net_amount"])
     size = F.abs(F.coalesce("net_amount", F.lit(0)) - F.coalesce("_old_net_amount", F.lit(0)))

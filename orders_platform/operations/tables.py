@@ -48,12 +48,6 @@ def row_meanings(tables: Tables) -> dict[str, str]:
     }
 
 
-def current_table(warehouse: Warehouse) -> str:
-    """The table with one row for each published order."""
-    tables = warehouse.tables
-    return tables.current if warehouse.describe(tables.current) else tables.fact
-
-
 def full_name(tables: Tables, name: str) -> str:
     """`name` is a table's full name or its last parts, in any case."""
     found = [table for table in row_meanings(tables) if f".{table}".lower().endswith(f".{name}".lower())]
@@ -66,7 +60,7 @@ def full_name(tables: Tables, name: str) -> str:
 
 
 def stored_as(warehouse: Warehouse, table: str) -> str:
-    return current_table(warehouse) if table == warehouse.tables.current else table
+    return warehouse.current_table() if table == warehouse.tables.current else table
 
 
 def list_tables(warehouse: Warehouse) -> list[TableSummary]:

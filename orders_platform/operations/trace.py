@@ -10,7 +10,6 @@ from pyspark.sql import functions as F
 from orders_platform.errors import NotFound
 from orders_platform.lakehouse.warehouse import Warehouse
 from orders_platform.operations.fates import Fates
-from orders_platform.operations.tables import current_table
 
 WHY = {
     "retracted": "taken out with `orders retract`; only a later file brings it back",
@@ -48,7 +47,7 @@ def trace(warehouse: Warehouse, order_id: str, limit: int = 50) -> Trace:
     every = fates.records().unionByName(theirs, allowMissingColumns=True).withColumn("_rank", fates.rank)
     best_first = (F.desc("_rank"), F.desc("ingestion_record_number"))
     rows = every.orderBy(*best_first).limit(limit + 1).toArrow().to_pylist()
-    standing = warehouse.read(current_table(warehouse)).where(F.col("order_id") == order_id)
+    standing = warehouse.read(warehouse.current_table()).where(F.col("order_id") == order_id)
     found = standing.withColumn("_rank", fates.rank).orderBy(*best_first).limit(1).toArrow().to_pylist()
     published = found[0] if found else None
     if not rows and not published:

@@ -87,14 +87,10 @@ def _renamed(warehouse: Warehouse, batch: Batch, plan: Plan) -> DataFrame | None
         "ingestion_file_modified_ts": pa.array([file.rank_time for file in reread.values()], TIMESTAMP),
     }
     files = warehouse.frame(pa.table(version | {"file_id": pa.array(reread, pa.int32())}))
-    published = files.join(_published(warehouse), list(version), "inner").select("file_id", "order_id")
-    return published.join(frames.records(warehouse, batch), ["file_id", "order_id"], "left_anti")
-
-
-def _published(warehouse: Warehouse) -> DataFrame:
-    return warehouse.read(
-        warehouse.tables.current if warehouse.describe(warehouse.tables.current) else warehouse.tables.fact
+    published = files.join(warehouse.read(warehouse.current_table()), list(version), "inner").select(
+        "file_id", "order_id"
     )
+    return published.join(frames.records(warehouse, batch), ["file_id", "order_id"], "left_anti")
 
 
 def _omitted(warehouse: Warehouse, batch: Batch, plan: Plan) -> DataFrame | None:
@@ -102,7 +98,9 @@ def _omitted(warehouse: Warehouse, batch: Batch, plan: Plan) -> DataFrame | None
     if not paths or not plan.has_published:
         return None
     earlier = warehouse.frame(pa.table({"ingestion_file_path": paths}))
-    published = _published(warehouse).join(earlier, "ingestion_file_path", "left_semi").select("order_id")
+    published = (
+        warehouse.read(warehouse.current_table()).join(earlier, "ingestion_file_path", "left_semi").select("order_id")
+    )
     return published.join(frames.records(warehouse, batch).select("order_id"), "order_id", "left_anti")
 
 
