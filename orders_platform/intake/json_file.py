@@ -3,6 +3,8 @@
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from functools import partial
 from itertools import chain, islice, pairwise
 from operator import length_hint
 from typing import Any, NamedTuple
@@ -11,15 +13,17 @@ import msgspec
 
 from orders_platform.intake import limits
 from orders_platform.intake.fields import Layout, Shape, canonical, listed
-from orders_platform.intake.json_values import BAD_JSON, DECODER, descend, fill_chunk
+from orders_platform.intake.json_objects import BAD_JSON, DECODER, Objects, Usual, usual_decoder
+from orders_platform.intake.json_values import descend, fill_chunk
 from orders_platform.intake.records import Chunk, Refused
 from orders_platform.intake.text import require_whole_lines
 
-CHUNK_RECORDS = 16_384
+CHUNK_RECORDS = 1024  # few enough that their Python objects stay in the processor's cache
+SAMPLE_RECORDS = 32  # show which keys are usual
 TOO_DEEP = "nested deeper than the limit of about 1,000 levels"  # Python's recursion limit
 RAW_ARRAY = msgspec.json.Decoder(list[msgspec.Raw])
 # The standard parser can say where a value ends, which objects one after another need.
-SEQUENCE = json.JSONDecoder(parse_float=str.encode, parse_constant=str.encode)
+SEQUENCE = json.JSONDecoder(parse_float=msgspec.Raw, parse_constant=str)
 BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
 LIST_NAMES = {"orders", "data", "results", "records"}
 LINE = re.compile(r"[^\r\n]+")
@@ -36,13 +40,10 @@ def read_json(blocks: Iterator[str], layout: Layout, shape: Shape) -> Iterator[C
     as_lines = _is_json_lines(first)
     shape.dialect["format"] = "json lines" if as_lines else "json"
     objects = 0
-    for values in map(_lines, blocks) if as_lines else _document(blocks):
+    for values in _lines(blocks, layout) if as_lines else _document(blocks, layout):
         for records in _batched(_orders(values, layout, shape)):
             chunk = Chunk(len(records), {})
-            for position in [at for at, record in enumerate(records) if type(record) is not dict]:
-                _reject(records[position], position, chunk)
-                records[position] = {}
-            fill_chunk(chunk, records, layout, shape)
+            fill_chunk(chunk, Objects(records, partial(_reject, chunk)), layout, shape)
             objects += chunk.size - len(chunk.unparsed)
             yield chunk
     if objects:
@@ -64,20 +65,41 @@ def _is_whole(line: str) -> bool:
     return line[0] == "{" and not isinstance(_odd_line(line)[0], BadLine)
 
 
-def _lines(block: str) -> list[Any]:
-    require_whole_lines(block)
-    return _decoded(list(filter(None, block.replace("\r", "\n").split("\n"))), str)
+def _lines(blocks: Iterator[str], layout: Layout) -> Iterator[list[Any]]:
+    for block in blocks:
+        require_whole_lines(block)
+        yield from _decoded(list(filter(None, block.replace("\r", "\n").split("\n"))), str, layout)
 
 
-def _decoded(lines: list[Any], as_text: Callable[[Any], str]) -> list[Any]:
-    values: list[Any] = []
-    remaining = iter(lines)
-    while length_hint(remaining):
-        try:
-            values.extend(map(DECODER.decode, remaining))  # keeps what came before a failure
-        except BAD_JSON:
-            values += _odd_line(as_text(lines[-length_hint(remaining) - 1]))
-    return values
+def _decoded(lines: list[Any], as_text: Callable[[Any], str], layout: Layout) -> Iterator[list[Any]]:
+    decode = _decoder_for(lines, layout).decode
+    for batch in _batched(lines):
+        values: list[Any] = []
+        remaining = iter(batch)
+        while length_hint(remaining):
+            try:
+                values.extend(map(decode, remaining))  # keeps what came before a failure
+            except BAD_JSON:
+                line = batch[-length_hint(remaining) - 1]
+                try:
+                    values.append(DECODER.decode(line))
+                except BAD_JSON:
+                    values += _odd_line(as_text(line))
+        yield values
+
+
+def _decoder_for(lines: list[Any], layout: Layout) -> msgspec.json.Decoder:
+    if layout.feed.records or len(lines) < 10 * SAMPLE_RECORDS:
+        return DECODER
+    orders = []
+    for line in lines[:: len(lines) // SAMPLE_RECORDS]:
+        with suppress(*BAD_JSON):
+            orders += [value] if _is_order(value := DECODER.decode(line), layout) else []
+    if not orders:
+        return DECODER
+    id_key = next(key for key in orders[0] if _is_order({key: None}, layout))
+    items_keys = [key for key in set().union(*orders) if "items" in layout.fields_of(key)]
+    return usual_decoder(orders, id_key, items_keys[0] if len(items_keys) == 1 else None)
 
 
 def _odd_line(line: str) -> list[Any]:
@@ -98,7 +120,7 @@ def _sequence(text: str) -> Iterator[Any]:
         yield value
 
 
-def _document(blocks: Iterator[str]) -> Iterator[list[Any]]:
+def _document(blocks: Iterator[str], layout: Layout) -> Iterator[list[Any]]:
     data = bytearray()
     for block in blocks:
         data += block.encode()
@@ -111,8 +133,7 @@ def _document(blocks: Iterator[str]) -> Iterator[list[Any]]:
         except msgspec.DecodeError:
             yield from _batched(_sequence(data.decode()))
         else:
-            for batch in _batched(elements):
-                yield _decoded(batch, lambda element: bytes(element).decode())
+            yield from _decoded(elements, lambda element: bytes(element).decode(), layout)
     except RecursionError as error:
         raise Refused(f"it is {TOO_DEEP}") from error
     except (ValueError, msgspec.DecodeError) as error:
@@ -123,7 +144,7 @@ def _orders(values: list[Any], layout: Layout, shape: Shape) -> list[Any]:
     id_key = None if layout.feed.records else shape.mapping.get("order_id", layout.names["order_id"])
     orders = []
     for value in values:
-        if type(value) is dict and id_key in value:
+        if isinstance(value, Usual) or type(value) is dict and id_key in value:
             orders.append(value)
             continue
         for entry in value if type(value) is list else [value]:
@@ -177,9 +198,9 @@ def _holds_orders(value: Any, layout: Layout) -> bool:
     return any(_is_order(entry, layout) for entry in (value if isinstance(value, list) else [value]))
 
 
-def _reject(record: Any, position: int, chunk: Chunk) -> None:
+def _reject(chunk: Chunk, position: int, record: Any) -> None:
     if not isinstance(record, BadLine):
-        record = BadLine(json.dumps(record, default=bytes.decode), "record is not a JSON object")
+        record = BadLine(msgspec.json.encode(record).decode(), "record is not a JSON object")
     chunk.reject_line(position, record.text, record.problem)
 
 

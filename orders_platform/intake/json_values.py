@@ -1,30 +1,28 @@
 """Decoded JSON objects to text columns. A number keeps the digits it was written with."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
-from itertools import chain, repeat
-from types import NoneType
+from itertools import chain
 from typing import Any
 
 import msgspec
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from orders_platform.intake import limits
 from orders_platform.intake.fields import Layout, Shape, canonical
+from orders_platform.intake.json_objects import BAD_JSON, DECODER, Objects
 from orders_platform.intake.records import Chunk, Items, Refused
 from orders_platform.settings.model import ITEM_FIELDS
 
-# Numbers with a fraction or exponent become bytes: exact, and distinct from text.
-DECODER = msgspec.json.Decoder(float_hook=str.encode)
-BAD_JSON = (msgspec.DecodeError, RecursionError, UnicodeError)
+ENCODER = msgspec.json.Encoder()
 NOT_VALUES = {bool: "true or false", dict: "an object", list: "a list"}
 
 Reject = Callable[[int, str], None]
 
 
-def fill_chunk(chunk: Chunk, records: list[dict], layout: Layout, shape: Shape) -> None:
+def fill_chunk(chunk: Chunk, records: Objects, layout: Layout, shape: Shape) -> None:
     values = _field_values(records, layout, shape.unknown, shape, chunk.reject)
     items = values.pop("items", None)
     shape.has_item_columns |= items is None and any(field in values for field in ITEM_FIELDS)
@@ -45,12 +43,8 @@ def attach_items(chunk: Chunk, cells: list[Any], layout: Layout, shape: Shape) -
             ends.append(np.cumsum(counts))
         chunk.reject(int(np.searchsorted(ends[0], item, "right")), problem)
 
-    if set(map(type, items)) - {dict}:
-        for position, item in enumerate(items):
-            if type(item) is not dict:
-                reject(position, "items must be a list of objects")
-                items[position] = {}
-    values = _field_values(items, layout, shape.unknown_item_keys, shape, reject, of_items=True)
+    objects = Objects(items, lambda position, _: reject(position, "items must be a list of objects"))
+    values = _field_values(objects, layout, shape.unknown_item_keys, shape, reject, of_items=True)
     chunk.items = Items(
         counts, {field: _text(field, column, layout, chunk, reject) for field, column in values.items()}
     )
@@ -67,16 +61,16 @@ def _item_list(cell: Any, position: int, chunk: Chunk) -> list:
 
 
 def _field_values(
-    objects: list[dict], layout: Layout, unknown: set[str], shape: Shape, reject: Reject, of_items: bool = False
+    objects: Objects, layout: Layout, unknown: set[str], shape: Shape, reject: Reject, of_items: bool = False
 ) -> dict[str, list]:
     """Each of our fields that some object has, under whichever spelling each object uses."""
     values: dict[str, list] = {}
-    for key in sorted(set().union(*objects)):
+    for key in sorted(objects.keys()):
         routes = [(field, path) for field, path in _routes(key, layout) if field in ITEM_FIELDS or not of_items]
         if not routes:
             unknown.add(key)
         for field, path in routes:
-            column = list(map(dict.get, objects, repeat(key)))  # type: ignore[call-overload]
+            column = objects.column(key)
             if path:
                 column = [descend(value, path) for value in column]
                 if column.count(None) == len(column):
@@ -117,40 +111,44 @@ def _either(field: str, first: list, second: list, reject: Reject) -> list:
 
 def _text(field: str, values: list, layout: Layout, chunk: Chunk, reject: Reject) -> pa.Array:
     is_amount = field in layout.amounts or field in ITEM_FIELDS
+    try:
+        column, is_number = pa.array(values, pa.string(), from_pandas=False), None
+        texts = values
+    except (pa.ArrowTypeError, pa.ArrowInvalid):
+        column, is_number, is_other = _tokens(values)
+        texts = [_scalar(field, values[at], layout, partial(reject, at)) for at in is_other.nonzero()[0].tolist()]
+        if texts:
+            column = pc.replace_with_mask(column, is_other, pa.array(texts, pa.string()))
     if not is_amount:
-        with suppress(pa.ArrowTypeError, pa.ArrowInvalid):
-            return pa.array(values, pa.string(), from_pandas=False)
-    kinds = set(map(type, values)) - {NoneType}
-    if kinds - {str, bytes, int}:
-        values = [_scalar(field, value, layout, partial(reject, position)) for position, value in enumerate(values)]
-    if is_amount:
-        texts = "".join(filter(str.__instancecheck__, values)) if str in kinds else ""
-        if "." not in texts and "," not in texts:
-            chunk.numbers.add(field)
-        elif bytes in kinds:
-            values = _marked(values, every=layout.feed.decimal_separator == ",")
-    if kinds == {int}:
-        with suppress(OverflowError):
-            return pa.array(values, pa.int64(), from_pandas=False).cast(pa.string())
-    if int in kinds:
-        values = [str(value) if type(value) is int else value for value in values]
-    return pa.array(values, pa.string(), from_pandas=False)
+        return column
+    if "." not in (joined := "".join(filter(None, texts))) and "," not in joined:
+        chunk.numbers.add(field)
+    elif is_number is not None:
+        # Among amounts in text, an exponent marks the JSON numbers, so that 1.234 is never taken for 1234.
+        fraction = r"(\.[0-9]+)\n" if layout.feed.decimal_separator == "," else r"(\.[0-9]{3})\n"
+        column = pc.if_else(is_number, pc.replace_substring_regex(column, fraction, r"\1e0"), column)
+    return column
 
 
-def _scalar(field: str, value: Any, layout: Layout, reject: Callable[[str], None]) -> Any:
+def _tokens(values: list) -> tuple[pa.Array, np.ndarray, np.ndarray]:
+    """Each value as a line of JSON; where it is a number; and where it is neither that nor null."""
+    lines = ENCODER.encode_lines(values)
+    data = np.frombuffer(lines, np.uint8)
+    offsets = np.concatenate([[0], (data == ord("\n")).nonzero()[0] + 1], dtype=np.int32)
+    first = data[offsets[:-1]]
+    is_number, is_given = (first >= ord("-")) & (first <= ord("9")), first != ord("n")
+    buffers = [np.packbits(is_given, bitorder="little"), offsets, lines]
+    return (
+        pa.Array.from_buffers(pa.string(), len(values), list(map(pa.py_buffer, buffers))),
+        is_number,
+        is_given ^ is_number,
+    )
+
+
+def _scalar(field: str, value: Any, layout: Layout, reject: Callable[[str], None]) -> str | None:
     if type(value) is bool and field in layout.extra_columns:
         return str(value).lower()
     if what := NOT_VALUES.get(type(value)):
         reject(f"{field} is {what}, not a value")
         return None
     return value
-
-
-def _marked(values: list, every: bool) -> list:
-    """Among amounts in text, an exponent marks the JSON numbers, so that 1.234 is never taken for 1234."""
-    return [
-        value + b"e0"
-        if type(value) is bytes and (every or value[-4:-3] == b".") and b"e" not in value.lower()
-        else value
-        for value in values
-    ]
