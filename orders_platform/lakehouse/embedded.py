@@ -13,6 +13,8 @@ from orders_platform.settings import Settings
 @contextmanager
 def embedded_server(settings: Settings) -> Iterator[str]:
     """Sail's port has no authentication: it is random, on loopback, and open only while in use."""
+    # Read as Sail loads. Memory that it hands back at once, it must soon have zeroed again.
+    os.environ.setdefault("MIMALLOC_PURGE_DELAY", "5000")
     import psutil
     from pysail.spark import SparkConnectServer
 

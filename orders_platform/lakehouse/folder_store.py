@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 FEW_ORDERS = 10_000
 FILE_BYTES = 16 << 20  # a correction rewrites the whole file that holds its order
+DRAFT_FILE_BYTES = 64 << 20  # never rewritten, and larger files are quicker to write
 MIN_RETENTION_HOURS = 7 * 24
 EMBEDDED_FEATURES = {
     "appendOnly", "invariants", "checkConstraints", "columnMapping", "timestampNtz", "deletionVectors",
@@ -82,7 +83,8 @@ class FolderStore:
         return self.spark().read.format("delta").load(spark_path(self.settings, self.location(table)))
 
     def append(self, table: str, rows: DataFrame) -> None:
-        _appender(rows).save(spark_path(self.settings, self.location(table)))
+        size = DRAFT_FILE_BYTES if table == self.settings.tables.draft else FILE_BYTES
+        _appender(rows, size).save(spark_path(self.settings, self.location(table)))
 
     def replace(self, table: str, order_ids: DataFrame, rows: DataFrame) -> None:
         from orders_platform.lakehouse.merge import merge_replace, quoted
@@ -110,15 +112,22 @@ class FolderStore:
         return self._query(table, None, where)[0][0].as_py()
 
     def save_scratch(self, batch_id: str, name: str, rows: DataFrame) -> DataFrame:
+        folder, path = scratch_folder(self.settings) / batch_id / name, self._scratch_path(batch_id, name)
         with suppress(FileNotFoundError):
-            folder = scratch_folder(self.settings) / batch_id / name
             folder.fs.rm(folder.path, recursive=True)
-        # Delta, unlike bare Parquet, keeps the schema of a result that has no rows.
-        _appender(rows).save(self._scratch_path(batch_id, name))
+        if self.settings.engine == "embedded":
+            # Sail's Delta writer always builds dictionaries, which doubles the time. Its Parquet writer need not.
+            rows.write.options(compression="lz4_raw", dictionaryEnabled="false", statisticsEnabled="chunk").parquet(
+                path
+            )
+            rows = rows.limit(0)
+        if not folder.exists():  # Delta keeps the schema of a result that has no rows
+            _appender(rows).save(path)
         return self.scratch(batch_id, name)
 
     def scratch(self, batch_id: str, name: str) -> DataFrame:
-        return self.spark().read.format("delta").load(self._scratch_path(batch_id, name))
+        is_delta = (scratch_folder(self.settings) / batch_id / name / "_delta_log").exists()
+        return self.spark().read.load(self._scratch_path(batch_id, name), "delta" if is_delta else "parquet")
 
     def drop_scratch(self, batch_id: str) -> None:
         with suppress(FileNotFoundError):
@@ -181,8 +190,9 @@ class FolderStore:
         write_deltalake(delta, pa.table(columns, fields.names).cast(fields), **options)
 
 
-def _appender(rows: DataFrame) -> DataFrameWriter:
-    return rows.write.format("delta").mode("append").options(mergeSchema="false", targetFileSize=str(FILE_BYTES))
+def _appender(rows: DataFrame, file_bytes: int = FILE_BYTES) -> DataFrameWriter:
+    writer = rows.write.format("delta").mode("append")
+    return writer.options(mergeSchema="false", targetFileSize=str(file_bytes), writeBatchSize="8192")
 
 
 def _identifiers(delta: DeltaTable, columns: Iterable[str]) -> list[str]:
