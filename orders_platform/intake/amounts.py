@@ -7,9 +7,12 @@ from functools import lru_cache
 
 from orders_platform.intake.spelling import Ambiguous, Unreadable
 
-NUMBER = r"^-?[0-9]{1,30}(\.[0-9]{1,40})?$"
-# One separator before three digits: thousands or decimals, and only the file can tell.
-AMBIGUOUS = r"^-?[1-9][0-9]{0,2}[.,][0-9]{3}$"
+# What needs no respelling, by decimal separator. Where that is unknown, 1.234 could have thousands or decimals.
+PLAIN = {
+    ".": r"^-?[0-9]{1,30}(\.[0-9]{1,40})?$",
+    ",": r"^-?[0-9]{1,30}$",
+    None: r"^-?([0-9]{1,30}(\.([0-9]{1,2}|[0-9]{4,40}))?|(0[0-9]{0,2}|[0-9]{4,30})\.[0-9]{3})$",
+}
 
 ABSENT = {"NULL", "N/A"}
 CURRENCY = r"(?:[A-Z]{3}|(?:[A-Z]{1,2})?¤|kr\.?|zł|Kč|Fr\.)"

@@ -26,7 +26,7 @@ def record_schema(extra_columns: Iterable[str]) -> pa.Schema:
     """A row is a record, or the `summary` that closes a file."""
     text = [*ORDER_FIELDS, *extra_columns, *(f"{field}_sent" for field in RESPELLED), "problem", "line", "summary"]
     place = [("file_id", pa.int32()), ("feed", pa.int32()), ("record_number", pa.int64())]
-    return pa.schema([*place, *((name, TEXT) for name in text), ("items", pa.list_(ITEM))])
+    return pa.schema([*place, *((name, TEXT) for name in text), ("items", pa.list_(ITEM)), ("item_count", pa.int64())])
 
 
 class Piece(NamedTuple):
@@ -79,7 +79,8 @@ class BatchBuilder:
             if field in columns:
                 columns[field] = self._times(field, columns[field], rows)
         if (items := self._items(columns)) is not None:
-            columns["items"] = items
+            counts = items.value_lengths().to_numpy()  # Sail's `size` takes as long as summing the items
+            columns |= {"items": items, "item_count": pa.array(counts, pa.int64(), mask=counts == 0)}
         offsets = np.array([piece.first_record for piece in self.pieces]) - self.starts
         columns |= {
             "file_id": pa.array(np.array([piece.file_id for piece in self.pieces], np.int32)[self.piece_of]),
@@ -107,9 +108,7 @@ class BatchBuilder:
 
     def _amounts(self, field: str, values: pa.Array, rows: np.ndarray) -> pa.Array:
         point = "." if field in self.chunks[0].numbers else self.layout.feed.decimal_separator
-        plain = pc.match_substring_regex(values, r"^-?[0-9]{1,30}$" if point == "," else amounts.NUMBER)
-        if not point:
-            plain = pc.and_not(plain, pc.match_substring_regex(values, amounts.AMBIGUOUS))
+        plain = pc.match_substring_regex(values, amounts.PLAIN[point])
         if plain.false_count:
             odd = pc.indices_nonzero(pc.invert(plain)).to_numpy()
             self._require_own_currency(field, values.take(odd), rows[odd])

@@ -10,7 +10,9 @@ KEPT_AS_TEXT = r'="(.+)"'  # how exports stop a spreadsheet from doing so
 
 def mended(values: pa.Array) -> tuple[pa.Array, list[int]]:
     """The values with null for the words that mean it, and the positions of those that have lost digits."""
-    if not _is(values, f"{NULL_WORDS}|{ROUNDED}|{KEPT_AS_TEXT}").true_count:
+    # One search of all the values' bytes takes a fraction of the time of one search for each value.
+    data = pa.scalar(bytes(values.buffers()[2] or b""))
+    if not pc.match_substring_regex(data, f"{NULL_WORDS}|{ROUNDED}|{KEPT_AS_TEXT}").as_py():
         return values, []
     values = pc.replace_substring_regex(values, f"^{KEPT_AS_TEXT}$", r"\1")
     return pc.if_else(_is(values, NULL_WORDS), None, values), pc.indices_nonzero(_is(values, ROUNDED)).to_pylist()

@@ -30,10 +30,7 @@ class OrderFile:
             if self.size <= limits.BLOCK_CHARS:  # fetch a small file once
                 self._content = stream.read()
                 return hashlib.sha256(self._content).hexdigest()
-            digest = hashlib.sha256()
-            while block := stream.read(limits.BLOCK_CHARS):
-                digest.update(block)
-            return digest.hexdigest()
+            return hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[call-overload]
 
     def chunks(self, shape: Shape) -> Iterator[Chunk]:
         kind = ORDER_FILE.search(self.path)

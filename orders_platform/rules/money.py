@@ -43,11 +43,10 @@ def _discount(item: Column) -> Column:
 
 
 def with_item_sums(records: DataFrame) -> DataFrame:
-    """Adds `item_count`, `_gross`, `_has_item_discount` and `_item_discount`. A sum with a bad term is null."""
+    """Adds `_gross`, `_has_item_discount` and `_item_discount`. A sum with a bad term is null."""
     items, zero = F.col("items"), exact(F.lit("0"))
-    count = F.when(F.size(items) > 0, F.size(items)).cast("long")
     discounted = F.exists(items, lambda item: F.coalesce(item["line_discount"], item["line_discount_rate"]).isNotNull())
-    counted = records.select("*", count.alias("item_count"), discounted.alias("_has_item_discount"))
+    counted = records.select("*", discounted.alias("_has_item_discount"))
     gross = F.aggregate(items, zero, lambda total, item: exact(total + _gross(item)))
     discount = F.aggregate(items, zero, lambda total, item: exact(total + _discount(item)))
     return counted.select(
