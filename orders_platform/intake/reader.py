@@ -17,7 +17,8 @@ from orders_platform.settings.model import Feed
 BATCH_RECORDS = 16_384
 BATCH_FILES = 1000
 BATCH_BYTES = 32 << 20
-COST_OF_OPENING = 20_000  # in bytes read
+COST_OF_OPENING = 100_000
+USUAL_PACKING = 8
 
 Outcome = Literal["read", "unchanged", "refused", "deferred"]
 
@@ -39,14 +40,20 @@ class FileSummary(msgspec.Struct, omit_defaults=True):
     has_item_columns: bool = False
 
 
+def reading_cost(assignment: Assignment) -> int:
+    """About as many bytes as take the same time to read."""
+    found = assignment.found
+    return COST_OF_OPENING + found.size * (USUAL_PACKING if found.relative_path.lower().endswith(".gz") else 1)
+
+
 def share_out(assignments: Sequence[Assignment], workers: int) -> list[list[Assignment]]:
-    """Shares of about equal size in bytes, each in path order."""
+    """Shares of about equal cost, each in path order."""
     shares: list[list[Assignment]] = [[] for _ in range(min(workers, len(assignments)))]
     loads = [(0, index) for index in range(len(shares))]
-    for assignment in sorted(assignments, key=lambda a: -a.found.size):
+    for assignment in sorted(assignments, key=reading_cost, reverse=True):
         load, index = loads[0]
         shares[index].append(assignment)
-        heapq.heapreplace(loads, (load + assignment.found.size + COST_OF_OPENING, index))
+        heapq.heapreplace(loads, (load + reading_cost(assignment), index))
     return [sorted(share, key=lambda a: a.file_id) for share in shares]
 
 

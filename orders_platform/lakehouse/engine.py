@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 SessionFactory = Callable[[dict[str, str]], "SparkSession"]
 
+EMBEDDED_READER_TASKS = 8  # each may be a process, with memory of its own
 CLUSTER_READER_TASKS = 64  # Spark Connect does not tell how many cores there are
 SESSION_CONFIG = {
     "spark.sql.session.timeZone": "UTC",
@@ -46,10 +47,10 @@ def spark_session(settings: Settings, factory: SessionFactory = plain_session) -
 
 
 def reader_tasks(settings: Settings) -> int:
-    """How many tasks share the files. Embedded tasks are threads under one GIL, so more would only contend."""
+    """How many tasks share the files, at most."""
     cores = os.cpu_count() or 1
     if settings.engine == "embedded":
-        return min(cores, 4)
+        return min(cores, EMBEDDED_READER_TASKS)
     return settings.spark.reader_tasks or (cores if settings.spark.is_local else CLUSTER_READER_TASKS)
 
 

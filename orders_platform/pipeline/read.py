@@ -11,8 +11,9 @@ from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from orders_platform.errors import Blocked
+from orders_platform.intake.apart import WORTH_A_PROCESS, read_files_apart
 from orders_platform.intake.batches import record_schema
-from orders_platform.intake.reader import Assignment, FileSummary, read_files, share_out
+from orders_platform.intake.reader import Assignment, FileSummary, read_files, reading_cost, share_out
 from orders_platform.lakehouse.engine import reader_tasks
 from orders_platform.lakehouse.warehouse import Warehouse
 from orders_platform.pipeline import frames
@@ -113,11 +114,15 @@ def tally(batch: Batch, rows: DataFrame, settings: Settings) -> None:
 
 def _text_records(spark: SparkSession, settings: Settings, source: str, assignments: list[Assignment]) -> DataFrame:
     feeds, extras = settings.all_feeds, settings.extra_columns
-    shares = [msgspec.msgpack.encode(share) for share in share_out(assignments, reader_tasks(settings))]
+    tasks, read = reader_tasks(settings), read_files
+    if settings.engine == "embedded":
+        processes = sum(map(reading_cost, assignments)) // WORTH_A_PROCESS
+        tasks, read = (min(tasks, processes), read_files_apart) if processes > 1 else (1, read_files)
+    shares = [msgspec.msgpack.encode(share) for share in share_out(assignments, tasks)]
 
     def read_shares(numbers: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for number in (number for batch in numbers for number in batch[0].to_pylist()):
-            yield from read_files(source, msgspec.msgpack.decode(shares[number], type=list[Assignment]), feeds, extras)
+            yield from read(source, msgspec.msgpack.decode(shares[number], type=list[Assignment]), feeds, extras)
 
     schema = from_arrow_schema(record_schema(extras))
     # A range, unlike a repartition, puts exactly one share in each task.
