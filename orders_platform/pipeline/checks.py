@@ -14,7 +14,6 @@ from orders_platform.pipeline.published_checks import published_findings
 from orders_platform.pipeline.read import reference_currencies
 from orders_platform.rules.columns import value_columns
 from orders_platform.rules.contract import UNIQUE, contract_errors
-from orders_platform.rules.dedupe import repeated_ids
 from orders_platform.rules.quality import presence_rules, total_mismatch, value_rules
 
 EXPECTED_TO_BE_FILLED = ("currency", "total_amount")
@@ -56,7 +55,7 @@ def _row_verdicts(warehouse: Warehouse, batch: Batch, draft: DataFrame) -> Itera
         *(F.count(name).alias(name) for name in columns),
     ).collect()[0]
 
-    repeated, sample = frames.sample_of(repeated_ids(draft), SAMPLE)
+    repeated, sample = frames.sample_of(frames.doubled(draft), SAMPLE)
     broken = {rule.name: counts[f"_{rule.name}"] for rule in rules} | {UNIQUE: repeated}
     for rule in rules:
         if broken[rule.name]:

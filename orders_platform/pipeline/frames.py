@@ -9,7 +9,7 @@ from pyspark.sql import functions as F
 
 from orders_platform.lakehouse.warehouse import TIMESTAMP, Warehouse
 from orders_platform.pipeline.batch import Batch, BatchFile
-from orders_platform.rules.dedupe import record_key
+from orders_platform.rules.dedupe import record_key, repeated_hashes, repeated_ids
 
 COUNTED_ON_DRIVER = 10_000
 
@@ -62,7 +62,14 @@ def of_batch(warehouse: Warehouse, table: str, batch_id: str) -> DataFrame:
     return warehouse.read(table).where(F.col("job_run_id") == batch_id)
 
 
-def sample_of(rows: DataFrame, size: int) -> tuple[int, list[str]]:
+def doubled(orders: DataFrame) -> DataFrame | None:
+    """`repeated_ids`, for orders that should have none: it takes one pass less to find that so."""
+    return None if repeated_hashes(orders).isEmpty() else repeated_ids(orders)
+
+
+def sample_of(rows: DataFrame | None, size: int) -> tuple[int, list[str]]:
     """How many rows there are, and some of their order ids."""
+    if rows is None:
+        return 0, []
     ids = rows.select("order_id").limit(COUNTED_ON_DRIVER).toArrow()[0]  # saves running the query twice
     return (len(ids) if len(ids) < COUNTED_ON_DRIVER else rows.count()), ids.sort()[:size].to_pylist()

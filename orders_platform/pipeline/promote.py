@@ -14,7 +14,6 @@ from orders_platform.pipeline.check_names import PUBLISHED_ONCE
 from orders_platform.pipeline.checks import verdict
 from orders_platform.pipeline.destination import publish
 from orders_platform.pipeline.plan import Plan, corrections_mode, plan_promotion
-from orders_platform.rules.dedupe import repeated_ids
 
 
 def require_passed(batch: Batch) -> None:
@@ -95,7 +94,8 @@ def published_once(warehouse: Warehouse, batch: Batch, just_promoted: bool) -> V
     found, first, last = written.agg(F.count("*"), F.min("order_id"), F.max("order_id")).collect()[0]
     expected = effect.new + effect.replaced + effect.unchanged if just_promoted else found
     ids = warehouse.read(table).select("order_id").where(F.col("order_id").between(first, last))
-    doubled, sample = frames.sample_of(repeated_ids(ids).join(written, "order_id", "left_semi"), SAMPLE)
+    repeated = frames.doubled(ids)
+    doubled, sample = frames.sample_of(repeated and repeated.join(written, "order_id", "left_semi"), SAMPLE)
     fault = None
     if found != expected:
         fault = f"{table} has {found} rows of the batch, not {expected}"

@@ -12,7 +12,6 @@ from orders_platform.pipeline import frames
 from orders_platform.pipeline.batch import SAMPLE, Batch
 from orders_platform.pipeline.plan import Plan
 from orders_platform.rules.corrections import looks_like_another_order
-from orders_platform.rules.dedupe import repeated_ids
 
 
 def published_findings(
@@ -40,7 +39,7 @@ def published_findings(
         "destination_unique": ("order(s) are in the destination more than once already", _duplicates(warehouse, plan)),
     }
     for name, (fault, orders) in findings.items():
-        yield name, fault, (0, []) if orders is None else frames.sample_of(orders, SAMPLE)
+        yield name, fault, frames.sample_of(orders, SAMPLE)
 
 
 def _collisions(warehouse: Warehouse, batch: Batch, plan: Plan) -> DataFrame | None:
@@ -109,5 +108,5 @@ def _duplicates(warehouse: Warehouse, plan: Plan) -> DataFrame | None:
     if not plan.has_published or plan.effect.mode == "append":
         return None
     if not plan.history.at("promoted"):
-        return repeated_ids(warehouse.read(warehouse.tables.fact).where(F.col("order_id").isNotNull()))
-    return repeated_ids(plan.published) if plan.published else None
+        return frames.doubled(warehouse.read(warehouse.tables.fact).where(F.col("order_id").isNotNull()))
+    return frames.doubled(plan.published) if plan.published else None

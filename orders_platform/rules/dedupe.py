@@ -9,11 +9,16 @@ def record_key() -> Column:
     return F.col("file_id").cast("long") * (1 << 40) + F.col("record_number")
 
 
+def repeated_hashes(orders: DataFrame) -> DataFrame:
+    """Empty if no id is on two rows. Counting hashes is far cheaper than counting or ranking ids."""
+    counts = orders.groupBy(F.xxhash64("order_id").alias("_hash")).count()
+    return counts.where(F.col("count") > 1).select("_hash")
+
+
 def possibly_repeated(orders: DataFrame) -> DataFrame:
-    """Rows whose id has the hash of another row's. Counting hashes is far cheaper than counting or ranking ids."""
+    """Rows whose id has the hash of another row's."""
     hashed = orders.withColumn("_hash", F.xxhash64("order_id"))
-    repeated = hashed.groupBy("_hash").count().where(F.col("count") > 1).select("_hash")
-    return hashed.join(repeated, "_hash", "left_semi").drop("_hash")
+    return hashed.join(repeated_hashes(orders), "_hash", "left_semi").drop("_hash")
 
 
 def repeated_ids(orders: DataFrame) -> DataFrame:
