@@ -3,7 +3,7 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
-NULL_WORDS = r"(?i:null|#?n/a)|\\N"
+NULL_WORDS = r"(?i:null|#?n/a)|\\N|NaN|nan"
 ROUNDED = r"[0-9](?:[.,][0-9]+)?[eE]\+[0-9]+"  # what a spreadsheet makes of a long number
 KEPT_AS_TEXT = r'="(.+)"'  # how exports stop a spreadsheet from doing so
 

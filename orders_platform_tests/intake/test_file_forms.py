@@ -74,6 +74,8 @@ ONE_BAD_RECORD = {
     "beyond.csv": (between(f"X,C1,{TS},1,250").replace("\n", ",\n", 1), "5 cells"),
     "slipped.csv": (f"{NOTED}A,C1,{TS},1,\nX,C1,{TS},1,234.50,\nB,C1,{TS},2.5,\n", "6 cells"),
     "rounded_id.csv": (between(f"4.50012E+12,C1,{TS},1"), "lost digits"),
+    "nan_id.csv": (between(f"nan,C1,{TS},1"), "order_id is missing"),
+    "nan_id.jsonl": (A + order(float("nan")) + B, "order_id is missing"),
     "null_id.csv": (between(f"NULL,C1,{TS},1"), "order_id is missing"),
     "other_currency.json": (A + order("X", currency="eur", total_amount="100 USD") + B, "not in the order's currency"),
     "other_sign.csv": ((between(f"X,C1,{TS},£5").replace(",1\n", ",1 €\n"), {"currency": "EUR"}), "order's currency"),
