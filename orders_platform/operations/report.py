@@ -13,7 +13,7 @@ from orders_platform.pipeline import frames
 from orders_platform.pipeline.batch import Batch
 from orders_platform.pipeline.notes import latest_batch, load_batch
 from orders_platform.pipeline.plan import rank_in
-from orders_platform.rules.corrections import judge
+from orders_platform.rules.corrections import best_versions, judge
 from orders_platform.rules.quality import total_mismatch
 
 SHOWN = 20  # rows in each list
@@ -88,7 +88,7 @@ def _corrections(warehouse: Warehouse, history: History, draft: DataFrame) -> li
     rank = rank_in(warehouse, history)
     published = warehouse.read(warehouse.current_table()).join(draft.select("order_id"), "order_id", "left_semi")
     standing = published.withColumns({"_rank": rank, "_retracted": F.lit(False)})
-    judged = judge(draft.withColumn("_rank", rank), standing, ["currency", "net_amount"])
+    judged = judge(draft.withColumn("_rank", rank), best_versions(standing), ["currency", "net_amount"])
     size = F.abs(F.coalesce("net_amount", F.lit(0)) - F.coalesce("_old_net_amount", F.lit(0)))
     return judged.where(F.col("effect") == "replaced").orderBy(size.desc(), "order_id").limit(SHOWN).collect()
 

@@ -19,7 +19,9 @@ from orders_platform.pipeline import frames
 from orders_platform.pipeline.batch import Batch, Effect
 from orders_platform.pipeline.notes import BATCH_ID
 from orders_platform.rules.columns import value_columns
-from orders_platform.rules.corrections import judge, version_rank
+from orders_platform.rules.corrections import best_versions, judge, version_rank, without_orders
+
+JUDGED_AT_ONCE = 2_500_000
 
 
 class Retracted(msgspec.Struct):
@@ -53,7 +55,7 @@ class Plan:
     def draft_without(self, *effects: str) -> DataFrame:
         if not any(getattr(self.effect, effect) for effect in effects):
             return self.draft
-        return self.draft.join(self.orders_with(*effects), "order_id", "left_anti")
+        return without_orders(self.draft, self.orders_with(*effects))
 
 
 def corrections_mode(warehouse: Warehouse) -> Literal["replace", "append", "unset"]:
@@ -96,17 +98,10 @@ def plan_promotion(warehouse: Warehouse, batch: Batch) -> Plan:
         ids += extremes
 
     if fact and ids:
-        # The range lets the engine skip files, as ids mostly grow with time.
-        in_range = F.col("order_id").between(min(ids), max(ids))
-        known = (
-            warehouse.store.read(tables.fact).where(in_range).join(draft.select("order_id"), "order_id", "left_semi")
-        )
-        published = warehouse.store.save_scratch(batch.job_run_id, "published", known)
-        plan.published = None if published.isEmpty() else published
+        plan.published = _published(warehouse, batch, draft, min(ids), max(ids))
         if standing := _standing(warehouse, plan):
             compared = [name for name in value_columns(warehouse.settings.extra_columns) if name in fact.columns]
-            judged = judge(draft.withColumn("_rank", plan.rank), standing, compared)
-            plan.judged = warehouse.store.save_scratch(batch.job_run_id, "judged", judged)
+            plan.judged = _judged(warehouse, batch, draft.withColumn("_rank", plan.rank), standing, compared)
             _count_effects(plan, plan.judged, net, "currency" in fact.columns)
     if fact and "net_amount" not in fact.columns:
         net.clear()
@@ -114,6 +109,15 @@ def plan_promotion(warehouse: Warehouse, batch: Batch) -> Plan:
         c: Decimal(amount).quantize(Decimal("0.01")) for c, amount in sorted(net.items()) if amount
     }
     return plan
+
+
+def _published(warehouse: Warehouse, batch: Batch, draft: DataFrame, first: str, last: str) -> DataFrame | None:
+    """The destination's rows of the draft's orders. The range lets the engine skip files, if ids grow with time."""
+    in_range = warehouse.store.read(warehouse.tables.fact).where(F.col("order_id").between(first, last))
+    known = in_range.join(draft.select("order_id"), "order_id", "left_semi")
+    if known.select("order_id").isEmpty():  # most batches are all new, and one column shows that
+        return None
+    return warehouse.store.save_scratch(batch.job_run_id, "published", known)
 
 
 def _standing(warehouse: Warehouse, plan: Plan) -> DataFrame | None:
@@ -128,6 +132,22 @@ def _standing(warehouse: Warehouse, plan: Plan) -> DataFrame | None:
     if retracted := retracted_versions(warehouse, plan.history):
         parts.append(retracted.withColumn("_retracted", F.lit(True)))
     return reduce(lambda one, other: one.unionByName(other), parts) if parts else None
+
+
+def _judged(
+    warehouse: Warehouse, batch: Batch, draft: DataFrame, standing: DataFrame, compared: list[str]
+) -> DataFrame:
+    """In parts on the embedded engine, whose joins must fit in memory."""
+    met = standing.count()
+    parts = 1 + met // JUDGED_AT_ONCE if warehouse.settings.engine == "embedded" else 1
+    must_rank = met < JUDGED_AT_ONCE // 10 or frames.doubled(standing)  # ranking few is quicker than asking
+    judged = []
+    for part in range(parts):
+        in_part = F.pmod(F.xxhash64("order_id"), F.lit(parts)) == part
+        old = standing.where(in_part)
+        rows = judge(draft.where(in_part), best_versions(old) if must_rank else old, compared)
+        judged.append(warehouse.store.save_scratch(batch.job_run_id, f"judged_{part}", rows))
+    return reduce(lambda one, other: one.union(other), judged)
 
 
 def _count_effects(plan: Plan, judged: DataFrame, net: Counter[str], has_currency: bool) -> None:

@@ -15,6 +15,8 @@ from orders_platform.pipeline.checks import verdict
 from orders_platform.pipeline.destination import publish
 from orders_platform.pipeline.plan import Plan, corrections_mode, plan_promotion
 
+FEW_WRITTEN = 1_000_000
+
 
 def require_passed(batch: Batch) -> None:
     if batch.blockers:
@@ -94,6 +96,8 @@ def published_once(warehouse: Warehouse, batch: Batch, just_promoted: bool) -> V
     found, first, last = written.agg(F.count("*"), F.min("order_id"), F.max("order_id")).collect()[0]
     expected = effect.new + effect.replaced + effect.unchanged if just_promoted else found
     ids = warehouse.read(table).select("order_id").where(F.col("order_id").between(first, last))
+    if found < FEW_WRITTEN:  # with random ids the range is the whole table, which is quicker to search than to count
+        ids = ids.join(written, "order_id", "left_semi")
     repeated = frames.doubled(ids)
     doubled, sample = frames.sample_of(repeated and repeated.join(written, "order_id", "left_semi"), SAMPLE)
     fault = None

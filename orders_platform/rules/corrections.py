@@ -27,6 +27,14 @@ def best_versions(versions: DataFrame) -> DataFrame:
     return versions.withColumn("_place", F.row_number().over(best_first)).where(F.col("_place") == 1).drop("_place")
 
 
+def without_orders(rows: DataFrame, order_ids: DataFrame) -> DataFrame:
+    """An anti join that holds the ids in memory, and not the rows, which take ten times as much."""
+    # Sail holds the left side, unless it expects more rows there than on the right. It expects nothing of `explode`.
+    unwanted = order_ids.select(F.explode(F.array("order_id")).alias("_unwanted"))
+    joined = unwanted.join(rows, F.col("_unwanted") == F.col("order_id"), "right")
+    return joined.where(F.col("_unwanted").isNull()).drop("_unwanted")
+
+
 def looks_like_another_order() -> Column:
     """Both customer and time differ from those of the `_old_` version."""
     differs = [F.col(name) != F.col(f"_old_{name}") for name in ("customer_id", "order_timestamp")]
@@ -36,9 +44,9 @@ def looks_like_another_order() -> Column:
 def judge(batch: DataFrame, standing: DataFrame, compared: Sequence[str]) -> DataFrame:
     """One row for each order that both have, with the `effect` of promoting it.
 
-    Both carry `_rank`. In `standing`, `_retracted` marks the rank at which an order was taken out.
+    Both carry `_rank`. `standing` has each order once; its `_retracted` marks the rank at which one was taken out.
     """
-    old = best_versions(standing).select("order_id", *(F.col(c).alias(f"_old_{c}") for c in standing.columns))
+    old = standing.select("order_id", *(F.col(c).alias(f"_old_{c}") for c in standing.columns))
 
     def same(name: str) -> Column:
         return F.col(name).eqNullSafe(F.col(f"_old_{name}"))

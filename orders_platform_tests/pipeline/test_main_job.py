@@ -14,6 +14,7 @@ from orders_platform.definitions import defs
 from orders_platform.errors import Blocked
 from orders_platform.operations.instance import execute, open_instance, run_config
 from orders_platform.operations.pending import pending_files
+from orders_platform.pipeline import plan
 from orders_platform.pipeline.batch import Records
 from orders_platform.settings import load_settings
 from orders_platform_tests.project import HEAD, order, sheet
@@ -52,6 +53,21 @@ def test_an_old_draft_never_overwrites_a_newer_order(project):
     effect = api.promote(old.job_run_id).effect
     assert (effect.new, effect.stale, project.totals()) == (1, 1, {"A": "200.00", "B": "1.00"})
     assert project.run().status == "no_files"
+
+
+def test_many_known_orders_are_judged_in_parts(project, cli, monkeypatch):
+    monkeypatch.setattr(plan, "JUDGED_AT_ONCE", 2)
+    project.drop("a.csv", sheet(A=1, B=1, C=1, D=1, E=1), at=5)
+    project.run()
+    project.drop("newer.csv", sheet(A=1, B=2, C=3, F=6), at=6)
+    project.drop("older.csv", sheet(D=9), at=4)
+    effect = project.run().effect
+    assert (effect.new, effect.replaced, effect.unchanged, effect.stale, effect.net_change) == (1, 2, 1, 1, {"": 9})
+    assert project.totals() == {"A": "1.00", "B": "2.00", "C": "3.00", "D": "1.00", "E": "1.00", "F": "6.00"}
+
+    assert cli("retract", "A", "--yes").code == 0
+    project.drop("late.csv", sheet(A=7, B=7, C=7), at=5)
+    assert project.run().effect.stale == 3
 
 
 def test_a_file_that_is_put_back_outranks_the_draft_in_between(project):
