@@ -1,7 +1,7 @@
 """The state table, which says what has been promoted, and with it which files are pending."""
 
-import re
 from collections.abc import Sequence
+from functools import reduce
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from orders_platform.intake.discovery import Found
 from orders_platform.lakehouse.ledger import Event, History
-from orders_platform.lakehouse.warehouse import Warehouse
+from orders_platform.lakehouse.warehouse import TIMESTAMP, Warehouse
 
 DONE = ["read", "unchanged", "refused"]  # the outcomes that earn a file its state row
 
@@ -31,27 +31,29 @@ class EarlierVersions(NamedTuple):
 
 def pending(warehouse: Warehouse, history: History, files: Sequence[Found]) -> list[Found]:
     job, source = {"job_name": warehouse.settings.job_name}, warehouse.settings.source
+    paths = pa.array([f"{source}/{file.relative_path}" for file in files], pa.string())
     state = warehouse.fetch(warehouse.tables.state, ["file_path", "job_start_time", "file_last_modified"], job)
-    state = state.sort_by([("job_start_time", "ascending", "at_start"), ("file_last_modified", "ascending")])
-    paths, starts, times = _lists(state)
-    recorded = {
-        spelling: (start, time)
-        for path, start, time in zip(paths, starts, times, strict=True)
-        for spelling in ((path,) if path and path[0] == "/" else _spellings(path or ""))
-    }
+    state = _under_each_spelling(state).sort_by(
+        [("job_start_time", "descending"), ("file_last_modified", "descending")]
+    )
+    last = state.take(pc.index_in(paths, state["file_path"]))  # the first match
     ledger = warehouse.fetch(warehouse.tables.files, ["file_path", "job_start_time", "size", "etag", "read_by"], job)
-    paths, starts, *facts = _lists(ledger)
-    known = dict(zip(zip(paths, starts, strict=True), zip(*facts, strict=True), strict=True))
-    reverted = history.at("reverting", "reverted")
+    places = pc.index_in(_version_key(last), _version_key(ledger), skip_nulls=True)
+    known = ledger.take(places)
 
-    def is_pending(file: Found) -> bool:
-        path = f"{source}/{file.relative_path}"
-        start, time = recorded.get(path, (None, None))
-        if (fact := known.get((path, start))) is None:  # another job's row, whose times may end at milliseconds
-            return time not in (file.modified, file.modified - file.modified % 1000)
-        return (time, fact[0], fact[1]) != (file.modified, file.size, file.etag) or fact[2] in reverted
-
-    return [file for file in files if is_pending(file)]
+    modified = pa.array([file.modified for file in files], TIMESTAMP)
+    same_time = pc.equal(last["file_last_modified"], modified)
+    ours_is_done = reduce(pc.and_, [
+        same_time,
+        pc.equal(known["size"], pa.array([file.size for file in files], pa.int64())),
+        pc.equal(known["etag"].fill_null(""), pa.array([file.etag or "" for file in files], pa.string())),
+        pc.invert(pc.is_in(known["read_by"], pa.array(history.at("reverting", "reverted"), pa.string()))),
+    ])  # fmt: skip
+    # Another job's row is in no ledger, and its time may end at milliseconds.
+    to_millisecond = pc.floor_temporal(modified, unit="millisecond")
+    theirs_is_done = pc.or_(same_time, pc.equal(last["file_last_modified"], to_millisecond))
+    is_done = pc.if_else(places.is_valid(), ours_is_done, theirs_is_done).fill_null(False)
+    return [files[position] for position in pc.indices_nonzero(pc.invert(is_done)).to_pylist()]
 
 
 def earlier_versions(warehouse: Warehouse, history: History, files: Sequence[Found]) -> EarlierVersions:
@@ -84,10 +86,20 @@ def has_files_of(warehouse: Warehouse, batch: Event) -> bool:
     return batch.job_start_time in pc.unique(starts[0]).to_pylist()
 
 
-def _spellings(path: str) -> set[str]:
+def _under_each_spelling(state: pa.Table) -> pa.Table:
     """Spark records paths as URIs: `dbfs:/Volumes/a%20b.csv`."""
-    bare = re.sub(r"^s3[an]:", "s3:", re.sub(r"^(dbfs|file):/+", "/", path))
-    return {bare} if bare == path else {bare, unquote(bare)}
+    bare = pc.replace_substring_regex(state["file_path"], "^(dbfs|file):/+", "/")
+    bare = pc.replace_substring_regex(bare, "^s3[an]:", "s3:")
+    respelled = state.set_column(0, "file_path", bare)
+    uris = respelled.filter(pc.not_equal(bare, state["file_path"]))
+    decoded = pa.array(map(unquote, uris["file_path"].to_pylist()), pa.string())
+    return pa.concat_tables([respelled, uris.set_column(0, "file_path", decoded)])
+
+
+def _version_key(rows: pa.Table) -> pa.ChunkedArray:
+    return pc.binary_join_element_wise(
+        rows["job_start_time"].cast(pa.int64()).cast(pa.string()), rows["file_path"], " "
+    )
 
 
 def _lists(table: pa.Table) -> list[list]:
