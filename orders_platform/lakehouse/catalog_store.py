@@ -20,7 +20,8 @@ from orders_platform.errors import Blocked
 from orders_platform.lakehouse.folders import scratch_folder
 from orders_platform.lakehouse.merge import merge_replace, quoted
 from orders_platform.lakehouse.shapes import as_table
-from orders_platform.lakehouse.store import CREATED_BY, TableInfo, Where, schema_json
+from orders_platform.lakehouse.store import CREATED_BY, TableInfo, Where
+from orders_platform.rules.columns import schema_json
 from orders_platform.settings import Settings
 
 LEFT_TO_THE_CATALOG = "DELTA_UNSUPPORTED_CATALOG_MANAGED_TABLE_OPERATION"

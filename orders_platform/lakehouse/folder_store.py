@@ -18,7 +18,8 @@ from deltalake.exceptions import TableNotFoundError
 
 from orders_platform.lakehouse.engine import spark_path
 from orders_platform.lakehouse.folders import scratch_folder
-from orders_platform.lakehouse.store import CREATED_BY, TableInfo, Where, schema_json
+from orders_platform.lakehouse.store import CREATED_BY, TableColumn, TableInfo, Where
+from orders_platform.rules.columns import schema_json
 from orders_platform.settings import Settings
 
 if TYPE_CHECKING:
@@ -163,6 +164,8 @@ class FolderStore:
 
     def _rewrite_batches(self, table: str, order_ids: DataFrame, rows: DataFrame) -> bool:
         """Rewrites the batches that have these orders. Unlike MERGE it holds only the ids in memory."""
+        from orders_platform.rules.corrections import without_orders
+
         published, ids = self.read(table), order_ids.select("order_id")
         touched = published.select("order_id", "job_run_id").join(ids, "order_id", "left_semi").select("job_run_id")
         batches = [row[0] for row in touched.union(rows.select("job_run_id")).distinct().limit(FEW_ORDERS).collect()]
@@ -170,7 +173,7 @@ class FolderStore:
             return False  # another job's rows, which no predicate can safely name
         # Sail also deletes the rows for which the predicate is null.
         predicate = f"job_run_id IS NOT NULL AND job_run_id IN ({', '.join(map(repr, batches))})"
-        staying = published.where(predicate).join(ids, "order_id", "left_anti")
+        staying = without_orders(published.where(predicate), ids)
         writer = _appender(rows.unionByName(staying)).mode("overwrite").option("replaceWhere", predicate)
         writer.save(self.location(table))
         return True
@@ -213,7 +216,5 @@ def _beyond_embedded(delta: DeltaTable, schema: dict) -> list[str]:
     features = sorted(set(delta.protocol().writer_features or ()) - EMBEDDED_FEATURES)
     if delta.metadata().configuration.get("delta.enableChangeDataFeed", "").lower() == "true":
         features.append("Change Data Feed")
-    for column in schema["fields"]:
-        if any(key.startswith(("delta.identity.", "delta.generationExpression")) for key in column["metadata"]):
-            features.append(f"the generated column {column['name']}")
-    return features
+    columns = (TableColumn(**field) for field in schema["fields"])
+    return features + [f"the generated column {column.name}" for column in columns if column.is_generated]

@@ -7,7 +7,7 @@ from typing import Any
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from orders_platform.lakehouse.shapes import as_table, is_generated
+from orders_platform.lakehouse.shapes import as_table
 from orders_platform.lakehouse.store import TableInfo
 from orders_platform.lakehouse.warehouse import Warehouse
 from orders_platform.rules.columns import BUSINESS
@@ -65,7 +65,7 @@ def _faults(info: TableInfo, warehouse: Warehouse, required: list[str]) -> Itera
             yield f"{info.name} has no column {name}{hint}"
     for name, column in info.columns.items():
         if name not in ours:
-            if not column.nullable and not is_generated(column):
+            if not column.nullable and not column.is_generated:
                 yield f"{info.name}.{column.name} is NOT NULL, and the platform has no value for it"
         elif not holds(column.type, ours[name]):
             yield f"{info.name}.{column.name} is {column.type}, which cannot hold every {ours[name]} value"

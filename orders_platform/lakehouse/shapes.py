@@ -8,11 +8,8 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import StructType
 
 from orders_platform.lakehouse.merge import quoted
-from orders_platform.lakehouse.store import TableColumn, TableInfo, schema_json
-
-
-def is_generated(column: TableColumn) -> bool:
-    return any(key.startswith(("delta.identity.", "delta.generationExpression")) for key in column.metadata)
+from orders_platform.lakehouse.store import TableInfo
+from orders_platform.rules.columns import schema_json
 
 
 def as_ours(rows: DataFrame, columns: Mapping[str, Any]) -> DataFrame:
@@ -29,5 +26,5 @@ def as_ours(rows: DataFrame, columns: Mapping[str, Any]) -> DataFrame:
 def as_table(rows: DataFrame, table: TableInfo) -> DataFrame:
     """The table's columns in its order, less those that it computes itself."""
     given = {name.lower() for name in rows.columns}
-    columns = {c.name: c.type for key, c in table.columns.items() if key in given or not is_generated(c)}
+    columns = {c.name: c.type for key, c in table.columns.items() if key in given or not c.is_generated}
     return as_ours(rows, columns)

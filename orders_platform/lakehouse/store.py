@@ -21,6 +21,10 @@ class TableColumn:
     nullable: bool = True
     metadata: dict[str, Any] = field(default_factory=dict)
 
+    @property
+    def is_generated(self) -> bool:
+        return any(key.startswith(("delta.identity.", "delta.generationExpression")) for key in self.metadata)
+
 
 @dataclass(frozen=True)
 class TableInfo:
@@ -40,11 +44,6 @@ class TableInfo:
     @property
     def append_only(self) -> bool:
         return self.properties.get("delta.appendOnly", "").lower() == "true"
-
-
-def schema_json(columns: Mapping[str, Any]) -> dict:
-    fields = [{"name": name, "type": kind, "nullable": True, "metadata": {}} for name, kind in columns.items()]
-    return {"type": "struct", "fields": fields}
 
 
 class Store(Protocol):

@@ -6,7 +6,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from orders_platform.lakehouse.merge import quoted
-from orders_platform.lakehouse.shapes import as_table, is_generated
+from orders_platform.lakehouse.shapes import as_table
 from orders_platform.lakehouse.store import TableInfo
 from orders_platform.lakehouse.warehouse import Warehouse
 from orders_platform.pipeline.notes import BATCH_ID
@@ -41,7 +41,7 @@ def replace_orders(
 def _keeping_their_columns(table: TableInfo, rows: DataFrame, old_rows: DataFrame | None) -> DataFrame:
     """Columns that the platform does not fill keep what `old_rows` have in them."""
     given = {name.lower() for name in rows.columns}
-    theirs = [quoted(c.name) for key, c in table.columns.items() if key not in given and not is_generated(c)]
+    theirs = [quoted(c.name) for key, c in table.columns.items() if key not in given and not c.is_generated]
     if not theirs or not old_rows:
         return rows
     return rows.join(old_rows.select("order_id", *theirs).dropDuplicates(["order_id"]), "order_id", "left")

@@ -1,6 +1,7 @@
 """The columns of an order row, with their Delta types."""
 
 from collections.abc import Mapping
+from typing import Any
 
 MONEY = "decimal(18,2)"
 
@@ -46,3 +47,8 @@ def value_columns(extra_columns: Mapping[str, str]) -> dict[str, str]:
 
 def order_columns(extra_columns: Mapping[str, str]) -> dict[str, str]:
     return value_columns(extra_columns) | LINEAGE
+
+
+def schema_json(columns: Mapping[str, Any]) -> dict:
+    fields = [{"name": name, "type": kind, "nullable": True, "metadata": {}} for name, kind in columns.items()]
+    return {"type": "struct", "fields": fields}

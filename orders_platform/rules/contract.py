@@ -7,6 +7,7 @@ import pandera.pyspark as pandera
 from pyspark.sql import DataFrame
 from pyspark.sql import types as T
 
+from orders_platform.rules.columns import schema_json
 from orders_platform.rules.quality import Rule
 
 UNIQUE = "order_id_unique"
@@ -22,10 +23,9 @@ def contract_errors(
 
     checks = {column: [check(rule.name) for rule in rules if rule.column == column] for column in types}
     checks["order_id"].append(check(UNIQUE))
-    fields = [{"name": name, "type": kind, "nullable": True, "metadata": {}} for name, kind in types.items()]
     schema = pandera.DataFrameSchema({
         field.name: pandera.Column(field.dataType, checks[field.name], nullable=True)  # type: ignore[arg-type]
-        for field in T.StructType.fromJson({"fields": fields})
+        for field in T.StructType.fromJson(schema_json(types))
     })  # fmt: skip
     report: Any = schema.validate(draft).pandera.errors
     return [entry["error"] for kinds in report.values() for entries in kinds.values() for entry in entries]

@@ -5,8 +5,7 @@ from decimal import Decimal
 import pytest
 from deltalake import DeltaTable, Schema
 
-from orders_platform.lakehouse.store import schema_json
-from orders_platform.rules.columns import order_columns
+from orders_platform.rules.columns import order_columns, schema_json
 from orders_platform_tests.project import TS, order
 
 TYPES = {
