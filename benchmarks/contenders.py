@@ -53,13 +53,15 @@ class Installation:
         write_files(workload, self.source)
         self.drops.append(workload)
 
-    def run(self) -> Sample:
-        warehouse = self.folder / "warehouse"
-        command: list[str | Path] = [ORDERS, "run", "--source", self.source, "--warehouse", warehouse]
-        sample = measure([*command, "--promote", "--json"], self.folder)
+    def run(self, *options: str) -> Sample:
+        command: list[str | Path] = [ORDERS, "run", "--source", self.source, "--warehouse", "warehouse"]
+        sample = measure([*command, "--promote", "--json", *options], self.folder)
         if self.drops:
-            check_orders(warehouse / "main/commerce/fact_orders", *self.drops)
+            self.check()
         return sample
+
+    def check(self) -> None:
+        check_orders(self.folder / "warehouse/main/commerce/fact_orders", *self.drops)
 
     def probe(self, *arguments: str) -> Any:
         """Runs `benchmarks.probes` here and returns what it printed last."""
@@ -69,14 +71,14 @@ class Installation:
 
 def run_once(contender: str, workload: Workload) -> Sample:
     """A first load: no tables, state or Dagster home exist beforehand."""
-    return _run_ours(workload) if contender == "ours" else _run_peer(contender, workload)
+    return with_source(workload).run() if contender == "ours" else _run_peer(contender, workload)
 
 
-def _run_ours(workload: Workload) -> Sample:
+def with_source(workload: Workload) -> Installation:
     installation = Installation("ours")
     installation.source, installation.drops = cached_source(workload), [workload]
     write_settings(workload, installation.folder)
-    return installation.run()
+    return installation
 
 
 def _run_peer(name: str, workload: Workload) -> Sample:

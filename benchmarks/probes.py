@@ -5,27 +5,43 @@ import os
 import sys
 import time
 from collections.abc import Callable, Sized
-from importlib import import_module
 from pathlib import Path
-from typing import Any
 
 from benchmarks.generate import write_files
 from benchmarks.workload import Workload
+from orders_platform.settings import Settings, load_settings
 
 SOURCE, WAREHOUSE = Path("raw").absolute(), Path("warehouse").absolute()
 
 
 def history(runs: int, orders: int, files: int) -> None:
     """Promotes many small drops in one process, which spares each run its imports."""
-    api, settings = import_module("orders_platform.api"), _settings()
+    from orders_platform import api
+
+    settings = _settings()
     for number in range(runs):
         write_files(Workload(orders, files, first=number * orders), SOURCE)
         api.run(settings, promote=True)
 
 
 def tick() -> dict[str, float]:
-    pending, settings = import_module("orders_platform.operations.pending"), _settings()
-    return _time_warm(lambda: pending.pending_files(settings))
+    """The whole sensor function, with Dagster's instance. Gives the files that it asks a run for."""
+    import dagster as dg
+
+    from orders_platform.defs.sensors import look_for_files
+    from orders_platform.operations.instance import open_instance
+
+    def files_asked_for() -> list[str]:
+        answer = look_for_files(dg.build_sensor_context(instance))
+        if isinstance(answer, dg.RunRequest):
+            return answer.run_config["resources"]["orders"]["config"]["files"]
+        if answer.skip_message != "No file is pending.":
+            raise SystemExit(f"The sensor was not idle: {answer.skip_message}")
+        return []
+
+    os.environ |= {"ORDERS_SOURCE": str(SOURCE), "ORDERS_WAREHOUSE": str(WAREHOUSE)}
+    with open_instance(_settings()) as instance:
+        return _time_warm(files_asked_for)
 
 
 def walk() -> dict[str, float]:
@@ -50,8 +66,8 @@ def _time_warm(list_files: Callable[[], Sized]) -> dict[str, float]:
     return {"seconds": time.perf_counter() - started, "files": len(files)}
 
 
-def _settings() -> Any:
-    return import_module("orders_platform.settings").load_settings(source=SOURCE, warehouse=WAREHOUSE)
+def _settings() -> Settings:
+    return load_settings(source=SOURCE, warehouse=WAREHOUSE)
 
 
 if __name__ == "__main__":

@@ -56,7 +56,7 @@ def _fields(records: Records, style: Style, file_format: Format) -> dict[str, pa
     total = _money(records.total, point)
     total = spoil(Fault.NEGATIVE_TOTAL, _concat("-", total), total)
     values = [
-        _code(ID_PREFIX, records.order, 9),
+        _code(ID_PREFIX, records.id, 9),
         spoil(Fault.NO_CUSTOMER, "", _code("C", records.customer, 6)),
         spoil(Fault.IMPOSSIBLE_DATE, "2023-02-30T10:00:00Z", moments),
         pa.array(STATUSES).take(records.status % len(STATUSES)),

@@ -9,6 +9,7 @@ from benchmarks import trials
 from benchmarks.contenders import run_once
 from benchmarks.generate import orders_in
 from benchmarks.process import Sample
+from benchmarks.ways_in import WAYS, started_by
 from benchmarks.workload import REPEAT_EVERY, Format, Style, Workload
 
 
@@ -48,6 +49,9 @@ def scenarios(scale: float, history_runs: int) -> dict[str, Scenario]:
     big = {f: replace(sized(orders_in(2e9, f), 200), formats=(f,)) for f in get_args(Format)}
     variants = {style: replace(medium, style=style) for style in get_args(Style)}
     variants["dirty"] = replace(medium, bad_percent=20)
+    variants["random-ids"] = _random(medium)
+    corrections = replace(trials.CORRECTIONS, corrects_before=known.orders)
+    ways = {"1k": trials.SMALL, "2m": medium}
     last_run = f"run-{history_runs}"
     return {
         "pyspark": Scenario(
@@ -72,7 +76,13 @@ def scenarios(scale: float, history_runs: int) -> dict[str, Scenario]:
             [Target(f"one {f} file / many", Key(f"{f}-whole"), Key(f"{f}-split"), "at most", 1.5) for f in big],
         ),
         "incremental": _later_drop("new orders", known, trials.SMALL, limit=2),
-        "corrections": _later_drop("corrections", known, replace(trials.CORRECTIONS, corrects_before=known.orders), 3),
+        "corrections": _later_drop("corrections", known, corrections, limit=3),
+        "random-incremental": _later_drop("new orders", _random(known), _random(trials.SMALL), limit=2),
+        "random-corrections": _later_drop("corrections", _random(known), _random(corrections), limit=3),
+        "reprocess": Scenario(
+            _first_loads({"20m": large}, "ours") | {Key("20m-again"): partial(trials.reprocess, large)},
+            [Target("20m read again / first load", Key("20m-again"), Key("20m"), "at most", 3)],
+        ),
         "history": Scenario(
             {Key(f"run-{number}"): partial(trials.nth_small_run, number) for number in (10, history_runs)},
             [Target(f"small run {history_runs:,} / small run 10", Key(last_run), Key("run-10"), "at most", 1.3)],
@@ -89,7 +99,16 @@ def scenarios(scale: float, history_runs: int) -> dict[str, Scenario]:
             _first_loads(variants, "ours"),
             [Target(f"{case} / plain", Key(case), Key("plain"), "at most", 3) for case in variants if case != "plain"],
         ),
+        "ways-in": Scenario(
+            _first_loads(ways, "ours")
+            | {Key(f"{case}-{way}"): partial(started_by, way, ways[case]) for case in ways for way in WAYS},
+            [Target(f"{c}: {way} / command", Key(f"{c}-{way}"), Key(c), "at most", 3) for c in ways for way in WAYS],
+        ),
     }
+
+
+def _random(workload: Workload) -> Workload:
+    return replace(workload, random_ids=True)
 
 
 def _first_loads(cases: dict[str, Workload], *contenders: str) -> Trials:

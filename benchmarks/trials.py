@@ -4,7 +4,7 @@ import sys
 from dataclasses import replace
 from functools import cache
 
-from benchmarks.contenders import ORDERS, Installation
+from benchmarks.contenders import ORDERS, Installation, with_source
 from benchmarks.process import Sample, measure
 from benchmarks.verify import BenchmarkError
 from benchmarks.workload import Workload
@@ -26,6 +26,12 @@ def onto_empty(base: Workload, drop: Workload) -> Sample:
     installation.run()  # creates the Dagster home, which the loaded warehouse has too
     installation.drop(replace(drop, first=base.orders))
     return installation.run()
+
+
+def reprocess(workload: Workload) -> Sample:
+    installation = with_source(workload)
+    installation.run()
+    return installation.run("--reprocess")
 
 
 def nth_small_run(number: int) -> Sample:
@@ -64,7 +70,7 @@ def _listing(installation: Installation, probe: str, want: int) -> Sample:
 @cache
 def _loaded(base: Workload) -> Installation:
     print(f"Loading {base.orders:,} orders in {base.files:,} files", file=sys.stderr)
-    installation = Installation("loaded")
+    installation = Installation("loaded-random" if base.random_ids else "loaded")
     installation.drop(base)
     installation.run()
     return installation

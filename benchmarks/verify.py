@@ -43,7 +43,7 @@ def expected(*drops: Workload) -> Outcome:
             currency[orders] = records.currency[latest]
     published = np.flatnonzero(currency >= 0)
     sums = {code: int(net[currency == n].sum()) for n, code in enumerate(CURRENCIES) if (currency == n).any()}
-    return Outcome(len(published), _checksum(published), sums)
+    return Outcome(len(published), _checksum(drops[0].id_numbers(published)), sums)
 
 
 def check_orders(table: Path, *drops: Workload) -> None:

@@ -38,7 +38,12 @@ class Workload:
     formats: tuple[Format, ...] = ("csv", "jsonl")
     bad_percent: int = 1
     clean: bool = False  # leaves the bad records out, and changes nothing else
+    random_ids: bool = False  # else they grow with time
     corrects_before: int = 0  # if set, every record corrects one of the orders just before this index
+
+    def id_numbers(self, orders: Numbers) -> Numbers:
+        # The factor has no divisor in common with the modulus, so no two orders get one id.
+        return orders * 3**18 % 10**9 if self.random_ids else orders
 
     def file_range(self, number: int) -> range:
         start, stop = (self.first + self.orders * n // self.files for n in (number, number + 1))
@@ -61,6 +66,7 @@ class Records:
         self.index = index[_faults(workload, index) == Fault.NONE] if workload.clean else index
         self.fault = _faults(workload, self.index)
         self.order = _order_numbers(workload, self.index)
+        self.id = workload.id_numbers(self.order)
         self.customer = scramble(self.order, 3) % 500_000
         self.currency = scramble(self.order, 4) % len(CURRENCIES)
         self.status = scramble(self.index, 5)
