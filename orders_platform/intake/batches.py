@@ -38,7 +38,7 @@ class Piece(NamedTuple):
 
 def kind_of(chunk: Chunk) -> tuple:
     """Chunks of one feed and kind can share a batch."""
-    return frozenset(chunk.numbers), chunk.items is None
+    return frozenset(chunk.numbers), chunk.items and frozenset(chunk.items.numbers)
 
 
 def record_batch(columns: dict[str, pa.Array], size: int, schema: pa.Schema) -> pa.RecordBatch:
@@ -74,7 +74,7 @@ class BatchBuilder:
         self.currencies = columns.get("currency", pa.nulls(self.size, TEXT))
         for field in self.layout.amounts:
             if field in columns:
-                columns[field] = self._amounts(field, columns[field], rows)
+                columns[field] = self._amounts(field, columns[field], rows, self.chunks[0].numbers)
         for field in self.layout.times:
             if field in columns:
                 columns[field] = self._times(field, columns[field], rows)
@@ -92,22 +92,36 @@ class BatchBuilder:
         return record_batch(columns, self.size, schema)
 
     def _items(self, columns: dict[str, pa.Array]) -> pa.Array | None:
-        if listed := [chunk.items for chunk in self.chunks if chunk.items]:
+        """A record that lists no items is its own single item, unless its item cells are all empty."""
+        own = {field: columns[field] for field in ITEM_FIELDS if field in columns}
+        listed = [chunk.items for chunk in self.chunks if chunk.items]
+        if not own and not listed:
+            return None
+        counts, parts = np.zeros(self.size, np.int32), []
+        if listed:
             counts = np.fromiter(chain.from_iterable(items.counts for items in listed), np.int32)
             values = _joined([items.columns for items in listed], [sum(items.counts) for items in listed])
-        elif values := {field: columns[field] for field in ITEM_FIELDS if field in columns}:
-            # The record is its own single item, unless its item cells are all empty.
-            filled = np.any([np.asarray(column.is_valid()) for column in values.values()], axis=0)
-            counts, values = filled.astype(np.int32), {field: column.filter(filled) for field, column in values.items()}
-        else:
-            return None
-        rows = np.repeat(np.arange(self.size), counts)
-        fields = [self._amounts(f, values[f], rows) if f in values else pa.nulls(len(rows), TEXT) for f in ITEM_FIELDS]
-        offsets = pa.array(np.concatenate([[0], np.cumsum(counts)]), pa.int32())
-        return pa.ListArray.from_arrays(offsets, pa.StructArray.from_arrays(fields, fields=list(ITEM)))
+            parts.append(self._item_values(values, np.repeat(np.arange(self.size), counts), listed[0].numbers))
+        if own:
+            is_item = (counts == 0) & np.any([np.asarray(column.is_valid()) for column in own.values()], axis=0)
+            values = {field: column.filter(is_item) for field, column in own.items()}
+            parts.append(self._item_values(values, np.flatnonzero(is_item), self.chunks[0].numbers))
+            counts += is_item
+        items, rows = zip(*parts, strict=True)
+        in_order = pa.concat_arrays(items).take(np.argsort(np.concatenate(rows), kind="stable")) if own else items[0]
+        return pa.ListArray.from_arrays(pa.array(np.concatenate([[0], np.cumsum(counts)]), pa.int32()), in_order)
 
-    def _amounts(self, field: str, values: pa.Array, rows: np.ndarray) -> pa.Array:
-        point = "." if field in self.chunks[0].numbers else self.layout.feed.decimal_separator
+    def _item_values(
+        self, values: dict[str, pa.Array], rows: np.ndarray, numbers: set[str]
+    ) -> tuple[pa.Array, np.ndarray]:
+        fields = [
+            self._amounts(field, values[field], rows, numbers) if field in values else pa.nulls(len(rows), TEXT)
+            for field in ITEM_FIELDS
+        ]
+        return pa.StructArray.from_arrays(fields, fields=list(ITEM)), rows
+
+    def _amounts(self, field: str, values: pa.Array, rows: np.ndarray, numbers: set[str]) -> pa.Array:
+        point = "." if field in numbers else self.layout.feed.decimal_separator
         plain = pc.match_substring_regex(values, amounts.PLAIN[point])
         if plain.false_count:
             odd = pc.indices_nonzero(pc.invert(plain)).to_numpy()

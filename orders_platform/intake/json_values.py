@@ -25,9 +25,8 @@ Reject = Callable[[int, str], None]
 def fill_chunk(chunk: Chunk, records: Objects, layout: Layout, shape: Shape) -> None:
     values = _field_values(records, layout, shape.unknown, shape, chunk.reject)
     items = values.pop("items", None)
-    shape.has_item_columns |= items is None and any(field in values for field in ITEM_FIELDS)
     for field, column in values.items():
-        chunk.columns[field] = _text(field, column, layout, chunk, chunk.reject)
+        chunk.columns[field] = _text(field, column, layout, chunk.numbers, chunk.reject)
     if items is not None:
         attach_items(chunk, items, layout, shape)
 
@@ -45,9 +44,9 @@ def attach_items(chunk: Chunk, cells: list[Any], layout: Layout, shape: Shape) -
 
     objects = Objects(items, lambda position, _: reject(position, "items must be a list of objects"))
     values = _field_values(objects, layout, shape.unknown_item_keys, shape, reject, of_items=True)
-    chunk.items = Items(
-        counts, {field: _text(field, column, layout, chunk, reject) for field, column in values.items()}
-    )
+    numbers: set[str] = set()
+    columns = {field: _text(field, column, layout, numbers, reject) for field, column in values.items()}
+    chunk.items = Items(counts, columns, numbers)
 
 
 def _item_list(cell: Any, position: int, chunk: Chunk) -> list:
@@ -109,7 +108,8 @@ def _either(field: str, first: list, second: list, reject: Reject) -> list:
     return first
 
 
-def _text(field: str, values: list, layout: Layout, chunk: Chunk, reject: Reject) -> pa.Array:
+def _text(field: str, values: list, layout: Layout, numbers: set[str], reject: Reject) -> pa.Array:
+    """Adds the field to `numbers` if it is an amount and none of its texts has a separator."""
     is_amount = field in layout.amounts or field in ITEM_FIELDS
     try:
         column, is_number = pa.array(values, pa.string(), from_pandas=False), None
@@ -122,10 +122,10 @@ def _text(field: str, values: list, layout: Layout, chunk: Chunk, reject: Reject
     if not is_amount:
         return column
     if "." not in (joined := "".join(filter(None, texts))) and "," not in joined:
-        chunk.numbers.add(field)
+        numbers.add(field)
     elif is_number is not None:
         # Among amounts in text, an exponent marks the JSON numbers, so that 1.234 is never taken for 1234.
-        fraction = r"(\.[0-9]+)\n" if layout.feed.decimal_separator == "," else r"(\.[0-9]{3})\n"
+        fraction = r"(\.[0-9]+)\n" if layout.feed.decimal_separator == "," else r"^(-?[1-9][0-9]{0,2}\.[0-9]{3})\n"
         column = pc.if_else(is_number, pc.replace_substring_regex(column, fraction, r"\1e0"), column)
     return column
 

@@ -2,10 +2,12 @@
 
 import hashlib
 import io
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import BinaryIO
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -14,7 +16,7 @@ from orders_platform.intake.csv_file import read_csv
 from orders_platform.intake.discovery import ORDER_FILE
 from orders_platform.intake.fields import Layout, Shape
 from orders_platform.intake.json_file import read_json
-from orders_platform.intake.records import Chunk, Refused
+from orders_platform.intake.records import Chunk, Items, Refused
 from orders_platform.intake.text import text_blocks
 from orders_platform.settings.model import ITEM_FIELDS
 
@@ -39,7 +41,8 @@ class OrderFile:
         with self._open() as stream:
             for chunk in parse(text_blocks(stream, self.path, self.size, feed.encoding), self.layout, shape):
                 if feed.grain == "line_item":
-                    _require_known_orders(chunk)
+                    _require_known_orders(chunk, shape)
+                shape.has_item_columns = shape.has_item_columns or _has_own_items(chunk)
                 yield chunk
 
     @cached_property
@@ -60,19 +63,22 @@ class OrderFile:
         self, fields: tuple[str, ...], judge: Callable[[str], str | None], shape: Shape, part: str | None = None
     ) -> set[str]:
         """A second pass, made only when a value is ambiguous: what settles it may stand anywhere in the file."""
-        seen: set[str | None] = set()
+        seen: defaultdict[str, set[str | None]] = defaultdict(set)
+        has_text: set[str] = set()  # a field's JSON numbers count only if it also has text with a separator
         try:
             for chunk in self.chunks(shape):
-                columns = chunk.columns | (chunk.items.columns if chunk.items else {})
-                for field in (columns.keys() & fields) - chunk.numbers:
-                    values = pc.utf8_trim_whitespace(columns[field])
-                    values = pc.struct_field(pc.extract_regex(values, part), 0) if part else values
-                    seen.update(map(judge, filter(None, pc.unique(values).to_pylist())))
+                holders: list[Chunk | Items] = [chunk, chunk.items] if chunk.items else [chunk]
+                for holder in holders:
+                    for field in holder.columns.keys() & fields:
+                        values = pc.utf8_trim_whitespace(holder.columns[field])
+                        values = pc.struct_field(pc.extract_regex(values, part), 0) if part else values
+                        seen[field].update(map(judge, filter(None, pc.unique(values).to_pylist())))
+                    has_text |= holder.columns.keys() - holder.numbers
         except Refused:
             pass  # the first pass refuses it too
         except OSError:
             self.lost = True
-        return {finding for finding in seen if finding}
+        return {finding for field in has_text for finding in seen[field] if finding}
 
     def _open(self) -> BinaryIO:
         if self._content is not None:
@@ -85,15 +91,23 @@ class OrderFile:
         return store.open(key, "rb")
 
 
-def _require_known_orders(chunk: Chunk) -> None:
+def _lacks(chunk: Chunk, field: str) -> pa.Array:
+    column = chunk.columns.get(field, pa.nulls(chunk.size, pa.string()))
+    return pc.equal(pc.utf8_trim_whitespace(column), "").fill_null(True)
+
+
+def _has_own_items(chunk: Chunk) -> bool:
+    """Whether a record that lists no items has an item's fields itself."""
+    return any(
+        not np.logical_or(_lacks(chunk, field), chunk.items.counts if chunk.items else False).all()
+        for field in chunk.columns.keys() & ITEM_FIELDS
+    )
+
+
+def _require_known_orders(chunk: Chunk, shape: Shape) -> None:
     """A line that cannot be tied to its order would leave that order short without a trace."""
-
-    def lacks(field: str) -> pa.Array:
-        column = chunk.columns.get(field, pa.nulls(chunk.size, pa.string()))
-        return pc.equal(pc.utf8_trim_whitespace(column), "").fill_null(True)
-
-    if "order_id" not in chunk.columns and not chunk.unparsed:
+    if "order_id" not in shape.mapping and not chunk.unparsed:
         return  # refused for the missing column
-    if orphans := pc.indices_nonzero(pc.and_(lacks("order_id"), lacks("order_ts"))).to_pylist():
+    if orphans := pc.indices_nonzero(pc.and_(_lacks(chunk, "order_id"), _lacks(chunk, "order_ts"))).to_pylist():
         problem = chunk.problems.get(orphans[0], ["row has no order_id and no time (merged cells?)"])[0]
         raise Refused(f"a {problem}, and its order is unknown, so any order could lack an item; mend that line")

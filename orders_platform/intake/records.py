@@ -13,6 +13,7 @@ class Refused(Exception):
 class Items:
     counts: list[int]  # items in each record
     columns: dict[str, pa.Array]  # one value for each item
+    numbers: set[str]  # as in Chunk
 
 
 @dataclass
@@ -22,9 +23,7 @@ class Chunk:
     items: Items | None = None
     problems: dict[int, list[str]] = field(default_factory=dict)  # by position in the chunk
     unparsed: dict[int, str] = field(default_factory=dict)  # the line of each record that has no fields
-    numbers: set[str] = field(
-        default_factory=set
-    )  # amount fields in which every separator is the point of a JSON number
+    numbers: set[str] = field(default_factory=set)  # amount fields whose only separators are points of JSON numbers
 
     def reject(self, position: int, problem: str) -> None:
         self.problems.setdefault(position, []).append(problem)

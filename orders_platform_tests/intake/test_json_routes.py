@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from orders_platform.intake.discovery import list_source
-from orders_platform.intake.json_file import SAMPLE_RECORDS
+from orders_platform.intake.json_file import CHUNK_RECORDS, SAMPLE_RECORDS
 from orders_platform.intake.reader import Assignment, read_files
 from orders_platform.settings.model import DEFAULT_FEED
 from orders_platform_tests.project import TS, order
@@ -58,3 +58,21 @@ def test_no_depth_of_nesting_stops_the_reader(tmp_path, line):
     for depth in range(850, 1010):
         rows, outcome = read(tmp_path, "\n".join([USUAL, line.replace("@", "[" * depth + "]" * depth)]))
         assert "refused" in outcome or rows[1]["problem"]
+
+
+@pytest.mark.parametrize("place", [0, 1, 2 * CHUNK_RECORDS])
+def test_each_record_has_its_listed_items_or_else_its_own(tmp_path, place):
+    lines = [order("A", quantity=2, unit_price="1,50")] * 2 * CHUNK_RECORDS
+    lines.insert(place, order("B", quantity=9, items=[{"quantity": 1, "unit_price": 5.125}, {"line_amount": 3}]))
+    rows, _ = read(tmp_path, "".join(lines))
+    items = [[[value for value in item.values() if value] for item in row["items"]] for row in rows]
+    assert items.pop(place) == [["1", "5.125"], ["3"]]
+    assert items == [[["2", "1.50"]]] * 2 * CHUNK_RECORDS
+
+
+@pytest.mark.parametrize("between", [0, 2 * CHUNK_RECORDS])
+@pytest.mark.parametrize(("field", "total"), [("total_amount", None), ("tax_amount", "1234.0")])
+def test_numbers_count_as_evidence_for_their_own_field_from_anywhere_in_the_file(tmp_path, between, field, total):
+    texts = order("B", total_amount="19,90") + order("C", total_amount="1.234")
+    rows, _ = read(tmp_path, order("A", **{field: 7.25}) + order("U", total_amount=3) * between + texts)
+    assert (rows[-1]["total_amount"], bool(rows[-1]["problem"])) == (total, not total)
