@@ -16,7 +16,7 @@ from benchmarks.verify import BenchmarkError
 Sample = dict[str, float]
 
 MEMORY_INTERVAL = 0.02
-CHILDREN_EVERY = 25  # listing children reads every process on the machine, so it is done less often
+CHILDREN_EVERY = 10  # listing children reads every process on the machine, so it is done less often
 
 
 def measure(command: list[str | Path], folder: Path) -> Sample:

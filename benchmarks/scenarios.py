@@ -100,9 +100,13 @@ def scenarios(scale: float, history_runs: int) -> dict[str, Scenario]:
             [Target(f"{case} / plain", Key(case), Key("plain"), "at most", 3) for case in variants if case != "plain"],
         ),
         "ways-in": Scenario(
-            _first_loads(ways, "ours")
-            | {Key(f"{case}-{way}"): partial(started_by, way, ways[case]) for case in ways for way in WAYS},
-            [Target(f"{c}: {way} / command", Key(f"{c}-{way}"), Key(c), "at most", 3) for c in ways for way in WAYS],
+            {Key(f"{case}-{way}"): partial(started_by, way, ways[case]) for case in ways for way in WAYS},
+            [
+                Target(f"{c}: {way} / command", Key(f"{c}-{way}"), Key(f"{c}-command"), "at most", 3)
+                for c in ways
+                for way in WAYS
+                if way != "command"
+            ],
         ),
     }
 

@@ -1,12 +1,13 @@
 """Single measurements on a warehouse with a past, and of the command's start."""
 
+import json
 import sys
 from dataclasses import replace
 from functools import cache
 
 from benchmarks.contenders import ORDERS, Installation, with_source
 from benchmarks.process import Sample, measure
-from benchmarks.verify import BenchmarkError
+from benchmarks.verify import BenchmarkError, expected
 from benchmarks.workload import Workload
 
 SMALL = Workload(orders=1_000, files=10)
@@ -31,7 +32,11 @@ def onto_empty(base: Workload, drop: Workload) -> Sample:
 def reprocess(workload: Workload) -> Sample:
     installation = with_source(workload)
     installation.run()
-    return installation.run("--reprocess")
+    sample = installation.run("--reprocess")
+    effect = json.loads((installation.folder / "stdout.log").read_text())["data"]["effect"]
+    if not effect or effect["unchanged"] != expected(workload).orders:
+        raise BenchmarkError(f"Not every order was read again: {effect}")
+    return sample
 
 
 def nth_small_run(number: int) -> Sample:

@@ -1,4 +1,4 @@
-"""A first load that Dagster's own processes start, timed from the run's creation to its end."""
+"""A first load while `orders ui` is up, timed by Dagster from the run's creation to its end."""
 
 import os
 from datetime import UTC, datetime
@@ -43,6 +43,10 @@ def started_by(way: str, workload: Workload) -> Sample:
     return {"seconds": record.end_time - record.create_timestamp.replace(tzinfo=UTC).timestamp()}
 
 
+def _command(server: Server) -> dg.DagsterRun:
+    return server.run(server.orders("run", "--promote")["dagster_run_id"])
+
+
 def _button(server: Server) -> dg.DagsterRun:
     """Sends the request that the button sends, as a browser would take a core from the run."""
     return server.ended(server.launch("Mozilla/5.0 AppleWebKit", DRAFT_ONLY_MODE=False))
@@ -59,4 +63,4 @@ def _backfill(server: Server) -> dg.DagsterRun:
     return server.new_run(lambda: server.orders("backfill", "run", plan["id"]))
 
 
-WAYS = {"button": _button, "sensor": _sensor, "backfill": _backfill}
+WAYS = {"command": _command, "button": _button, "sensor": _sensor, "backfill": _backfill}
