@@ -37,10 +37,10 @@ def normalized_records(
     by_grain: dict[bool, list[Assignment]] = {}
     for assignment in assignments:
         by_grain.setdefault(settings.all_feeds[assignment.feed].grain == "line_item", []).append(assignment)
-    parts = [
-        normalize(_text_records(spark, settings, source, share), settings, currencies, line_items)
-        for line_items, share in by_grain.items()
-    ]
+    parts, whole = [], sum(map(reading_cost, assignments))
+    for line_items, share in by_grain.items():
+        tasks = max(1, round(reader_tasks(settings) * sum(map(reading_cost, share)) / whole))
+        parts.append(normalize(_text_records(spark, settings, source, share, tasks), settings, currencies, line_items))
     return reduce(lambda one, other: one.unionByName(other), parts)
 
 
@@ -112,9 +112,11 @@ def tally(batch: Batch, rows: DataFrame, settings: Settings) -> None:
     batch.file_notes = notes[:NOTES_KEPT]
 
 
-def _text_records(spark: SparkSession, settings: Settings, source: str, assignments: list[Assignment]) -> DataFrame:
+def _text_records(
+    spark: SparkSession, settings: Settings, source: str, assignments: list[Assignment], tasks: int
+) -> DataFrame:
     feeds, extras = settings.all_feeds, settings.extra_columns
-    tasks, read = reader_tasks(settings), read_files
+    read = read_files
     if settings.engine == "embedded":
         processes = sum(map(reading_cost, assignments)) // WORTH_A_PROCESS
         tasks, read = (min(tasks, processes), read_files_apart) if processes > 1 else (1, read_files)
