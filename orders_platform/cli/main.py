@@ -15,6 +15,7 @@ from orders_platform.cli.common import err, plain
 from orders_platform.errors import OrdersError
 
 JAVA_STACK = re.compile(r"\n\s*(?:JVM stacktrace:|at (?:org|java|scala|io)\.)")
+WORKER_STACK = re.compile(r"\A.*Traceback \(most recent call last\):\n(?: [^\n]*\n)+", re.DOTALL)
 INTERRUPTED = 130  # what Typer makes of Ctrl-C
 
 app = typer.Typer(
@@ -32,6 +33,10 @@ def main() -> None:
     logging.getLogger().addHandler(logging.NullHandler())
     gc.set_threshold(200_000, 50, 100)  # imports make many objects and little garbage
     code = run(sys.argv[1:])
+    if code == 1:  # a broken-off query may still call into Python, which aborts the interpreter as it shuts down
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(code)
     gc.freeze()  # or the interpreter would walk them all once more at exit
     sys.exit(code)
 
@@ -56,5 +61,6 @@ def run(arguments: list[str]) -> int:
         if os.environ.get("DEBUG_ORDERS"):
             raise
         hint = "Nothing is lost: mend the cause and run again. DEBUG_ORDERS=1 shows the traceback."
-        return fail(type(error).__name__, JAVA_STACK.split(str(error))[0].strip()[:2000] or repr(error), hint, 1)
+        cause = WORKER_STACK.sub("", JAVA_STACK.split(str(error))[0])
+        return fail(type(error).__name__, cause.strip()[:2000] or repr(error), hint, 1)
     return fail("Interrupted", "Interrupted.", "Nothing is lost: run again.", 1) if code == INTERRUPTED else code

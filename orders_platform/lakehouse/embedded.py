@@ -31,13 +31,13 @@ def embedded_server(settings: Settings) -> Iterator[str]:
     server = SparkConnectServer("127.0.0.1", 0)
     server.start(background=True)
     try:
-        _take_back_interrupts()
         yield f"sc://127.0.0.1:{server.listening_address[1]}"  # type: ignore[index]
     finally:
         server.stop()
         gc.set_threshold(*collector)
 
 
-def _take_back_interrupts() -> None:
+def take_back_interrupts() -> None:
+    """Sail would shut down on Ctrl-C, and its client wait for it. Call this once it has answered, and so taken them."""
     if threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGINT, signal.getsignal(signal.SIGINT))

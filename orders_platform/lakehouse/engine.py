@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from orders_platform.lakehouse.embedded import embedded_server
+from orders_platform.lakehouse.embedded import embedded_server, take_back_interrupts
 from orders_platform.settings import Settings
 
 if TYPE_CHECKING:
@@ -41,6 +42,7 @@ def spark_session(settings: Settings, factory: SessionFactory = plain_session) -
     with embedded_server(settings) as url:
         spark = factory(SESSION_CONFIG | {"spark.remote": url})
         try:
+            take_back_interrupts()
             yield spark
         finally:
             spark.stop()  # before the server, or the client waits for it at exit
@@ -48,9 +50,9 @@ def spark_session(settings: Settings, factory: SessionFactory = plain_session) -
 
 def reader_tasks(settings: Settings) -> int:
     """How many tasks share the files, at most."""
-    cores = os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     if settings.engine == "embedded":
-        return min(cores, EMBEDDED_READER_TASKS)
+        return min(cores, EMBEDDED_READER_TASKS, settings.spark.reader_tasks or cores)
     return settings.spark.reader_tasks or (cores if settings.spark.is_local else CLUSTER_READER_TASKS)
 
 

@@ -16,6 +16,7 @@ import pyarrow as pa
 from deltalake import DeltaTable, QueryBuilder, Schema, WriterProperties, write_deltalake
 from deltalake.exceptions import TableNotFoundError
 
+from orders_platform.errors import SettingsError
 from orders_platform.lakehouse.engine import spark_path
 from orders_platform.lakehouse.folders import scratch_folder
 from orders_platform.lakehouse.store import CREATED_BY, TableColumn, TableInfo, Where
@@ -152,6 +153,11 @@ class FolderStore:
     def _root(self) -> str:
         """Sail percent-encodes spaces and accents into wrong folders, so such a warehouse is reached by a link."""
         warehouse = self.settings.warehouse
+        if "://" not in warehouse and (mark := re.search(r"[][|]", os.path.realpath(warehouse))):
+            raise SettingsError(
+                f"Delta tables cannot be written below {warehouse}: it has a {mark[0]} in its path.",
+                "Choose another `warehouse`.",
+            )
         if "://" in warehouse or self.settings.engine == "spark" or re.fullmatch(r"[\w./-]+", warehouse, re.ASCII):
             return warehouse
         link = os.path.join(self.cleanup.enter_context(tempfile.TemporaryDirectory(prefix="orders-")), "warehouse")

@@ -1,5 +1,10 @@
 """Large batches are read in processes of their own."""
 
+import os
+import signal
+import subprocess
+import time
+
 import psutil
 import pyarrow as pa
 import pytest
@@ -8,7 +13,7 @@ from orders_platform.intake.apart import WORTH_A_PROCESS, read_files_apart
 from orders_platform.intake.discovery import list_source
 from orders_platform.intake.reader import BATCH_RECORDS, COST_OF_OPENING, Assignment, read_files
 from orders_platform.settings.model import DEFAULT_FEED
-from orders_platform_tests.project import order, sheet
+from orders_platform_tests.project import ORDERS, order, sheet
 
 
 def work(project, feed=0):
@@ -16,8 +21,15 @@ def work(project, feed=0):
     return str(project.source), [Assignment(n, found, feed) for n, found in enumerate(files)], [DEFAULT_FEED], {}
 
 
-def readers():
-    return [child for child in psutil.Process().children() if "orders_platform.intake.apart" in child.cmdline()]
+def readers(pid=None):
+    children = (
+        process for process in psutil.process_iter(["ppid", "cmdline"]) if process.info["ppid"] == (pid or os.getpid())
+    )
+    return [child for child in children if "orders_platform.intake.apart" in (child.info["cmdline"] or [])]
+
+
+def heed_sigint():
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def started(project):
@@ -58,9 +70,23 @@ def test_no_reader_outlives_a_query_that_stops_early(project):
     assert not readers()
 
 
-def test_a_large_batch_loads_whole(project):
+@pytest.mark.parametrize(("victim", "message"), [("run", "Interrupted."), ("reader", "ChildProcessError: A reader")])
+def test_a_large_batch_that_is_broken_off_while_it_is_read_loads_whole_the_next_time(project, victim, message):
     count = 2 * WORTH_A_PROCESS // COST_OF_OPENING + 1
     for number in range(count):
         project.drop(f"{number}.csv", sheet(**{f"A{number}": number, "AGAIN": number}))
+    # A script's background job ignores SIGINT, and so would its children.
+    with subprocess.Popen(
+        [ORDERS, "run", "--promote"], stderr=subprocess.PIPE, text=True, preexec_fn=heed_sigint
+    ) as run:
+        try:
+            while not (found := readers(run.pid)):
+                assert run.poll() is None
+                time.sleep(0.02)
+            run.send_signal(signal.SIGINT) if victim == "run" else found[0].kill()
+            assert f"error: {message}" in run.communicate(timeout=60)[1]
+        finally:
+            run.kill()
+    assert (run.returncode, project.rows()) == (1, [])
     project.run()
     assert project.totals() == {f"A{n}": f"{n}.00" for n in range(count)} | {"AGAIN": f"{count - 1}.00"}

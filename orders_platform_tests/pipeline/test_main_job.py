@@ -190,3 +190,9 @@ def test_exit_codes_and_messages(project, cli):
     project.configure("[rules]\ntolerence = 1\n")
     done = cli("run", "--json")
     assert (done.code, "tolerence" in done.error["message"]) == (2, True)
+
+
+def test_a_warehouse_path_that_delta_cannot_take_is_refused_at_once(project, cli):
+    project.drop("a.csv", sheet(A=1))
+    result = cli("run", "--warehouse", "orders [prod]", "--json")
+    assert (result.code, "has a [ in its path" in result.error["message"]) == (2, True)
