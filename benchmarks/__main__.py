@@ -25,7 +25,7 @@ def main() -> int:
     if not options.report:
         for name, scenario in chosen.items():
             trials = {key: trial for key, trial in scenario.trials.items() if _wanted(key, options)}
-            failures += _measure(name, trials, options.repeats, results)
+            failures += _measure(name, trials, max(options.repeats, scenario.least_repeats), results)
     print(report(chosen, results))
     return 1 if failures else 0
 

@@ -11,6 +11,7 @@ from benchmarks.generate import orders_in
 from benchmarks.process import Sample
 from benchmarks.ways_in import WAYS, started_by
 from benchmarks.workload import REPEAT_EVERY, Format, Style, Workload
+from orders_platform.pipeline.upkeep import BATCHES_BETWEEN_COMPACTIONS
 
 
 class Key(NamedTuple):
@@ -37,6 +38,7 @@ class Target:
 class Scenario:
     trials: Trials
     targets: list[Target]
+    least_repeats: int = 1
 
 
 def scenarios(scale: float, history_runs: int) -> dict[str, Scenario]:
@@ -86,6 +88,7 @@ def scenarios(scale: float, history_runs: int) -> dict[str, Scenario]:
         "history": Scenario(
             {Key(f"run-{number}"): partial(trials.nth_small_run, number) for number in (10, history_runs)},
             [Target(f"small run {history_runs:,} / small run 10", Key(last_run), Key("run-10"), "at most", 1.3)],
+            least_repeats=BATCHES_BETWEEN_COMPACTIONS,  # or the result would depend on when the last compaction was
         ),
         "idle-tick": Scenario(
             {Key("idle"): partial(trials.idle_tick, known), Key("walk"): partial(trials.bare_walk, known)},
