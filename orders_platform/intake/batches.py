@@ -108,7 +108,9 @@ class BatchBuilder:
             parts.append(self._item_values(values, np.flatnonzero(is_item), self.chunks[0].numbers))
             counts += is_item
         items, rows = zip(*parts, strict=True)
-        in_order = pa.concat_arrays(items).take(np.argsort(np.concatenate(rows), kind="stable")) if own else items[0]
+        in_order = items[0]
+        if listed and own:
+            in_order = pa.concat_arrays(items).take(np.argsort(np.concatenate(rows), kind="stable"))
         return pa.ListArray.from_arrays(pa.array(np.concatenate([[0], np.cumsum(counts)]), pa.int32()), in_order)
 
     def _item_values(
