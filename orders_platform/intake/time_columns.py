@@ -15,7 +15,9 @@ from orders_platform.intake.values.zones import offset_text
 from orders_platform.model.fields import TIME_FIELDS, fields_of_kind
 
 NO_TEXT = pa.scalar(None, pa.string())
-MIDNIGHT = r"^([0-9]{4})-?([0-9]{2})-?([0-9]{2})(?:[T ]00:00:00(?:\.0+)?)?$"
+MIDNIGHT = r"^([0-9]{4})-?([0-9]{2})-?([0-9]{2})(?:[T ]00:00:00(?:\.0+)?(?:Z|[+-][0-9:]+)?)?$"
+OFFSET = r"(?P<offset>[+-][0-9]{2}:?[0-9]{2})$"
+ROUND_EPOCH = r"^[0-9]{7,14}00$"
 LOCAL_TIME = r"^[0-9-]{10}[T ][0-9:.]+$"
 STAND_INS = ("47:53", "47")  # for minutes with seconds, and without
 WORTH_STAND_INS = 200  # values
@@ -32,7 +34,10 @@ def time_columns(records: RecordSet, columns: dict[str, pa.Array]) -> dict[str, 
     parts = {name: column for name, column in columns.items() if name not in extras}
     zones = parts.get("order_timezone")
     if "order_ts" in result and "order_time" in parts:
-        result["order_ts"], named = _with_clock(records, result["order_ts"], parts["order_time"])
+        days = _epoch_days(result["order_ts"], parts["order_time"])
+        result["order_ts"], named = _with_clock(records, days, parts["order_time"])
+        offsets = _offsets(days)
+        named = pc.coalesce(named, offsets if zones is None else pc.if_else(pc.is_null(zones), offsets, NO_TEXT))
         if named.null_count < len(named):
             result["order_ts"] = _with_zone(records, "order_ts", result["order_ts"], named)
     if zones is not None:
@@ -73,6 +78,27 @@ def _by_the_hour(values: pa.Array, stand_in: str, read: Callable[..., pa.Array])
     start, end = MINUTES_AT, MINUTES_AT + len(stand_in)
     before, found, after = (pc.utf8_slice_codeunits(hours, *span) for span in ((0, start), (start, end), (end, 100)))
     return pc.if_else(pc.equal(found, stand_in), pc.binary_join_element_wise(before, own, after, ""), NO_TEXT)
+
+
+def _epoch_days(moments: pa.Array, clocks: pa.Array) -> pa.Array:
+    """Writes as a date each epoch that is a midnight in UTC and has a time of day beside it."""
+    is_round = pc.and_(pc.is_valid(clocks), pc.match_substring_regex(moments, ROUND_EPOCH))
+    if not is_round.true_count:
+        return moments
+    epochs = pc.if_else(is_round, moments, NO_TEXT)
+    digits, numbers = pc.binary_length(epochs), epochs.cast(pa.int64())
+    per_day = pc.multiply(86_400, pc.if_else(pc.less(digits, 11), 1, pc.if_else(pc.less(digits, 14), 10**3, 10**6)))
+    days = pc.divide(numbers, per_day)
+    dates = days.cast(pa.int32()).cast(pa.date32()).cast(pa.string())
+    return pc.coalesce(pc.if_else(pc.equal(pc.multiply(days, per_day), numbers), dates, NO_TEXT), moments)
+
+
+def _offsets(moments: pa.Array) -> pa.Array:
+    """Each time's offset. UTC counts as none, since programs write plain dates as midnight UTC."""
+    if not pc.any(pc.greater(pc.binary_length(moments), len("2024-03-05T00:00:00Z"))).as_py():
+        return pa.nulls(len(moments), pa.string())
+    offsets = pc.struct_field(pc.extract_regex(moments, OFFSET), "offset")
+    return pc.if_else(pc.match_substring_regex(offsets, "[1-9]"), offsets, NO_TEXT)
 
 
 def _with_clock(records: RecordSet, moments: pa.Array, clocks: pa.Array) -> tuple[pa.Array, pa.Array]:
