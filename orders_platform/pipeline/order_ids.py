@@ -11,22 +11,26 @@ from orders_platform.pipeline import batch_rows
 from orders_platform.pipeline.earlier_prefixes import ids_under_earlier_prefixes
 from orders_platform.pipeline.file_facts import is_read_again
 from orders_platform.pipeline.versions import Versions
-from orders_platform.rules.dedupe import union, without_orders
-from orders_platform.rules.ids import clean_id, may_be_unclean
+from orders_platform.rules.dedupe import of_orders, union
+from orders_platform.rules.ids import may_be_unclean, with_clean_ids
 from orders_platform.rules.ranking import delivery, ranked_path
 from orders_platform.rules.reversals import MARK, with_separate_reversals
 from orders_platform.settings.folders import work_folder
 
+NONE_FOUND = "ids_are_clean.2"  # a new way of cleaning ids needs a new number, so that they are searched again
+
 
 def identify(warehouse: Warehouse, history: History, batch: Batch) -> None:
-    """Gives records the spelling of their id that is published already, and separate refunds their own ids."""
+    """Gives records the spelling of their id that is stored already, and separate refunds their own ids."""
     batch.judging.has_new_ids = False
     records = as_read = batch_rows.records(warehouse, batch)
     separate = [n for n, file in enumerate(batch.files) if file.records.read and file.meaning.reversals == "separate"]
-    records = _with_stored_ids(records, _oddly_spelled(warehouse, batch))
+    odd = _oddly_spelled(warehouse, batch)
+    records = _with_stored_ids(records, odd)
     if separate:
         fill_link = "reverses_order_id" not in warehouse.settings.extra_columns
         records = with_separate_reversals(records, F.col("file_id").isin(separate), fill_link)
+        records = _with_stored_ids(records, odd)  # a refund may be stored without its sale
     records = _with_stored_ids(records, ids_under_earlier_prefixes(warehouse, history, batch, records))
     if records is not as_read:
         warehouse.store.save_scratch(batch.job_run_id, "identified", records)
@@ -41,25 +45,38 @@ def _with_stored_ids(records: DataFrame, stored: DataFrame | None) -> DataFrame:
 
 
 def _oddly_spelled(warehouse: Warehouse, batch: Batch) -> DataFrame | None:
-    """Published ids that the reader would clean today, such as `7001.0`, as `_stored_id` beside the clean one.
+    """Stored ids that the reader would clean today, such as `7001.0`, as `_stored_id` beside the clean one.
 
-    The platform writes no more of them, so a destination that has none is not searched again.
+    The platform writes no more of them, so a warehouse that has none is not searched again.
     """
-    none_found = work_folder(warehouse.settings) / "ids_are_clean"
+    none_found = work_folder(warehouse.settings) / NONE_FOUND
     if none_found.exists():
         return None
-    if warehouse.describe(warehouse.tables.fact):
-        ids = warehouse.read(warehouse.current_table()).select("order_id")
-        odd = ids.where(may_be_unclean(F.col("order_id")) & (clean_id(F.col("order_id")) != F.col("order_id")))
-        pairs = odd.groupBy(clean_id(F.col("order_id")).alias("_clean")).agg(F.min("order_id").alias("_stored_id"))
-        pairs = without_orders(
-            pairs.withColumnRenamed("_clean", "order_id"),
-            ids.join(pairs, F.col("order_id") == F.col("_clean"), "left_semi"),
-        )
+    ids = _stored_ids(warehouse)
+    if ids and not (suspects := ids.where(may_be_unclean(F.col("order_id")))).isEmpty():
+        odd = with_clean_ids(suspects).where(F.col("_clean") != F.col("order_id"))
+        odd = warehouse.store.save_scratch(batch.job_run_id, "odd_spellings", odd)
         if not odd.isEmpty():
+            clean = of_orders(ids, odd.select(F.col("_clean").alias("order_id")))
+            spellings = union(odd, clean.withColumn("_clean", F.col("order_id")))
+            # Where an id is stored in several spellings, a published one comes first, and then the clean one.
+            turn = F.concat("_place", (F.col("_clean") != F.col("order_id")).cast("string"), "order_id")
+            pairs = spellings.groupBy("_clean").agg(F.min_by("order_id", turn).alias("_stored_id"))
+            pairs = pairs.withColumnRenamed("_clean", "order_id")
             return warehouse.store.save_scratch(batch.job_run_id, "odd_ids", pairs)
     none_found.write_bytes(b"")
     return None
+
+
+def _stored_ids(warehouse: Warehouse) -> DataFrame | None:
+    """The ids that are published, then those that a promotion, a revert or an acceptance could publish, by `_place`."""
+    tables = warehouse.tables
+    parts = [
+        warehouse.read(table).select("order_id", F.lit(str(place)).alias("_place"))
+        for place, table in enumerate((warehouse.current_table(), tables.draft, tables.replaced, tables.held))
+        if warehouse.describe(table)
+    ]
+    return union(*parts) if parts else None
 
 
 def withdrawals(warehouse: Warehouse, history: History, batch: Batch) -> DataFrame | None:

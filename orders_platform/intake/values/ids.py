@@ -27,6 +27,8 @@ def mended(values: pa.Array, is_order_id: bool) -> tuple[pa.Array, list[int]]:
     values = pc.replace_substring_regex(values, f"^{KEPT_AS_TEXT}$", r"\1")
     for pattern, replacement in CLEANING if is_order_id else CLEANING[:-1]:  # other ids keep their `.0`
         values = pc.replace_substring_regex(values, pattern, replacement)
+    if is_order_id:
+        values = composed(values)
     return pc.if_else(_is(values, f"{NULL_WORDS}|"), None, values), pc.indices_nonzero(_is(values, ROUNDED)).to_pylist()
 
 
