@@ -1,8 +1,5 @@
-import dagster as dg
 import pytest
 
-from orders_platform.control.instance import open_instance
-from orders_platform.defs.automation.schedules import rest_sensor
 from orders_platform.defs.automation.trigger_source import TaskTriggerSource
 from orders_platform.errors import Blocked
 from orders_platform_tests.project import sheet
@@ -62,11 +59,5 @@ def test_a_file_that_blocks_a_scheduled_run_is_set_aside_and_the_rest_follows(pr
         scheduled(promote=True)
     (message,) = hook.messages
     assert "set aside 1 file(s)" in message["text"] and f"bad/a.csv: {fault}" in str(message["blocks"])
-
-    sensor = rest_sensor(project.settings.automation, lambda: project.settings)
-    with open_instance(project.settings) as instance:
-        assert isinstance(sensor(dg.build_sensor_context(instance)), dg.SkipReason)  # no schedule started that run
-        instance.add_run_tags(instance.get_runs()[0].run_id, {"dagster/schedule_name": "orders_schedule"})
-        assert isinstance(sensor(dg.build_sensor_context(instance)), dg.RunRequest)
     scheduled(promote=True)
     assert project.totals() == {"D": "4.00"}

@@ -12,13 +12,9 @@ from orders_platform.model.rejects import Reject
 from orders_platform.model.versions import HELD_PREFIX
 from orders_platform.pipeline.left_alone import files_at_fault
 
-SET_ASIDE_TAG = "files_set_aside"  # on a blocked run that also had files which are not at fault
-
 
 def alert(instance: dg.DagsterInstance, run_id: str, failure: str | None = None, batch: Batch | None = None) -> None:
     """`batch` is one that this run drafted. The run, and whoever finds it dead, may all call: the first one posts."""
-    if batch and 0 < (at_fault := len(files_at_fault(batch))) < len(batch.files):
-        instance.add_run_tags(run_id, {SET_ASIDE_TAG: str(at_fault)})
     if not webhook.is_set():
         return
     run = instance.get_run_by_id(run_id)

@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 import dagster as dg
 
 from orders_platform.defs.automation.feed_check import feeds_check
-from orders_platform.defs.automation.schedules import rest_sensor, schedules
+from orders_platform.defs.automation.rest_of_run import rest_sensor
+from orders_platform.defs.automation.schedules import schedules
 from orders_platform.defs.automation.sensors import failure_sensor, file_sensor, watchdog_sensor
 from orders_platform.defs.automation.trigger_source import FEEDS_JOB
 from orders_platform.defs.keys import STEPS, Keys

@@ -57,6 +57,11 @@ class FileQueue(msgspec.Struct, omit_defaults=True):
         self.running, self.last_were_new = (again or new)[: automation.max_files], bool(new and not again)
         return self.running
 
+    def try_again(self) -> None:
+        """Queues the files that failed by themselves, each alone, since an outage may have been the cause."""
+        self.suspects += [[key] for key in self.retries]
+        self.retries = {}
+
     def next_try(self, keys: Sequence[str], automation: Automation) -> float | None:
         """When the first of these files may run again, if any of them waits to."""
         queued = {key for group in self.suspects for key in group}

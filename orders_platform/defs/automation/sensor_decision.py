@@ -48,6 +48,7 @@ class Memory(msgspec.Struct, omit_defaults=True):
     idle: dict[str, IdlePage] = {}  # by where each page begins
     queue: FileQueue = msgspec.field(default_factory=FileQueue)
     first_seen: dict[str, float] = {}  # of files whose own times lie in the future
+    arrived_by: float | None = None  # files that have come since are not for this sensor
 
 
 class Decision(NamedTuple):
@@ -61,7 +62,7 @@ class Decision(NamedTuple):
 def decide(settings: Settings, memory: Memory, now: float, last_run_succeeded: bool = False) -> Decision:
     """Looks through the source from where the last tick stopped. Call it only while no run is alive."""
     if memory.settings != (current := digest([settings_digest(settings), settings.automation])):
-        memory = Memory(current)
+        memory = Memory(current, arrived_by=memory.arrived_by)
     deadline = time.monotonic() + LISTING_SECONDS
     with open_warehouse(settings) as warehouse:
         tick = _Tick(warehouse, memory, now, last_run_succeeded)
@@ -109,9 +110,10 @@ class _Tick:
 
     def _files_to_do(self, page: Page) -> tuple[dict[str, Found], Counter[str]]:
         """The pending files by key, but for those that wait for a person, which are counted."""
-        if not page.files:
+        last = self.memory.arrived_by or self.now
+        if not (due := [file for file in page.files if not last < file.arrived / 1e6 <= self.now]):
             return {}, Counter()
-        pending = sorted(state.pending(self.warehouse, self.history, page.files))
+        pending = sorted(state.pending(self.warehouse, self.history, due))
         files, left = without_waiting(self.warehouse, self.history, pending, reasons_to_leave(self.automation.promote))
         return {f"{f.relative_path} {digest((f.modified, f.size, f.etag))}": f for f in files}, left
 

@@ -1,6 +1,5 @@
 """The sensors: for files, for runs that failed before they could say so themselves, and for silence."""
 
-import time
 from collections.abc import Callable, Collection
 from datetime import UTC, datetime
 
@@ -11,7 +10,8 @@ from orders_platform.defs.automation import outbox, webhook
 from orders_platform.defs.automation.alarms import alarm_on_error
 from orders_platform.defs.automation.alerts import alert
 from orders_platform.defs.automation.feed_check import reason_to_check
-from orders_platform.defs.automation.sensor_decision import Memory, decide
+from orders_platform.defs.automation.sensor_decision import Memory
+from orders_platform.defs.automation.ticks import next_files, run_request, tell_given_up, wait_for_runs, wait_for_writer
 from orders_platform.defs.automation.trigger_source import (
     BACKFILL_JOB,
     FEEDS_JOB,
@@ -20,10 +20,8 @@ from orders_platform.defs.automation.trigger_source import (
     START_BACKFILL_JOB,
     UPKEEP_JOB,
 )
-from orders_platform.defs.liveness import fail_killed_runs, live_run
+from orders_platform.defs.liveness import fail_killed_runs
 from orders_platform.defs.run_config import run_config
-from orders_platform.lakehouse.lock import has_writer
-from orders_platform.model.batch import SAMPLE
 from orders_platform.settings import Settings
 from orders_platform.settings.automation import Automation
 
@@ -40,12 +38,20 @@ def file_sensor(automation: Automation, load: Callable[[], Settings]) -> dg.Sens
     )
     def order_files(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         """Starts a run for the pending files that have stopped changing."""
-        for job in (ORDERS_JOB, BACKFILL_JOB, PUBLISH_JOB):
-            if run_id := live_run(context.instance, job):
-                return dg.SkipReason(f"Run {run_id[:8]} has not ended yet.")
+        if busy := wait_for_runs(context.instance):
+            return busy
         settings = load()  # if this fails, the watchdog says so
         with alarm_on_error(context.instance, "The orders sensor"):
-            return _look_for_files(context, settings)
+            if busy := wait_for_writer(settings):
+                return busy
+            decision = next_files(
+                context, settings, msgspec.json.decode(context.cursor or "{}", type=Memory), FILE_SENSOR
+            )
+            context.update_cursor(msgspec.json.encode(decision.memory).decode())
+            if decision.gave_up:
+                headline = "The orders sensor gave up on {:,} file(s). They stay pending; `orders run` loads them."
+                tell_given_up(context, headline, decision.gave_up)
+            return run_request(settings, decision)
 
     return order_files
 
@@ -87,24 +93,3 @@ def _is_ours(instance: dg.DagsterInstance, run: dg.DagsterRun, assets: Collectio
         return True
     planned = instance.get_records_for_run(run.run_id, of_type=dg.DagsterEventType.ASSET_MATERIALIZATION_PLANNED)
     return any(record.asset_key in assets for record in planned.records)
-
-
-def _look_for_files(context: dg.SensorEvaluationContext, settings: Settings) -> dg.RunRequest | dg.SkipReason:
-    if has_writer(settings):
-        return dg.SkipReason(f"Another process is writing {settings.tables.fact}.")
-    memory = msgspec.json.decode(context.cursor or "{}", type=Memory)
-    own_runs = dg.RunsFilter(tags={"dagster/sensor_name": FILE_SENSOR})
-    last_runs = context.instance.get_runs(own_runs, limit=1) if memory.queue.running else []
-    decision = decide(settings, memory, time.time(), any(run.is_success for run in last_runs))
-    context.update_cursor(msgspec.json.encode(decision.memory).decode())
-    if files := decision.gave_up:
-        headline = f"The orders sensor gave up on {len(files):,} file(s). They stay pending; `orders run` loads them."
-        context.log.error(headline)
-        outbox.send(context.instance, headline, files[:SAMPLE])
-    if not decision.paths:
-        return dg.SkipReason(decision.reason)
-    # No run_key: Dagster would drop the retry of a failed run as a duplicate.
-    return dg.RunRequest(
-        run_config=run_config(settings, DRAFT_ONLY_MODE=not settings.automation.promote, files=decision.paths),
-        tags={"attempt": str(decision.attempt)},
-    )

@@ -7,6 +7,7 @@ from enum import StrEnum
 from orders_platform.settings.automation import Automation
 
 SOURCE_TAG = "task_trigger_source"
+PICKED_TAG = "files_picked"  # on a scheduled run: how many it has
 CLI_AGENT = "orders-cli"
 ORDERS_JOB, BACKFILL_JOB, UPKEEP_JOB = "orders_job", "backfill_job", "upkeep_job"
 PUBLISH_JOB, FEEDS_JOB, START_BACKFILL_JOB = "publish_job", "feeds_job", "start_backfill_job"
