@@ -5,9 +5,11 @@ from dataclasses import replace
 import dagster as dg
 
 from orders_platform.defs.automation import skip_gate
-from orders_platform.defs.automation.trigger_source import TaskTriggerSource
+from orders_platform.defs.automation.trigger_source import PICKED_TAG, TaskTriggerSource
 from orders_platform.defs.orders_run import OrdersRun
 from orders_platform.errors import NotFound
+from orders_platform.lakehouse.stored_columns import stored_otherwise
+from orders_platform.lakehouse.warehouse import Warehouse
 from orders_platform.model.batch import SAMPLE, Batch
 from orders_platform.pipeline.pick import pick
 
@@ -25,8 +27,20 @@ def pick_files(orders: OrdersRun) -> Batch:
     promote = not orders.config.DRAFT_ONLY_MODE
     selection = replace(selection, leave_alone=skip_gate.reasons_for_run(orders.trigger_source, selection, promote))
     batch = pick(warehouse, selection, orders.trigger_source.value, orders.run.run_id)
+    if batch.files:
+        _require_readable_tables(warehouse)
+    if "dagster/schedule_name" in orders.run.tags:
+        orders.tag({PICKED_TAG: str(len(batch.files))})
     orders.work = skip_gate.Work.of(warehouse.settings, selection, promote, batch)
     return batch
+
+
+def _require_readable_tables(warehouse: Warehouse) -> None:
+    """Deduplication reads the tables before the check `schema_parity` looks at them."""
+    if columns := stored_otherwise(warehouse):
+        from orders_platform.lakehouse.parity import require_readable
+
+        require_readable(warehouse, columns)
 
 
 def covering_run(orders: OrdersRun) -> str | None:

@@ -7,6 +7,7 @@ from typing import Any
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from orders_platform.errors import Blocked
 from orders_platform.lakehouse.fit_columns import as_table
 from orders_platform.lakehouse.merge import quoted
 from orders_platform.lakehouse.store import TableInfo
@@ -76,6 +77,21 @@ def text_faults(warehouse: Warehouse, table: str, name: str, kind: str) -> list[
         f"declare it as a string, or first drop it with `orders tables drop-column {name}`"
         for row in unreadable.select(value).limit(1).collect()
     ]
+
+
+def require_readable(warehouse: Warehouse, columns: list[tuple[str, str]]) -> None:
+    """Stops unless each of these tables' columns can be read as the type that the settings give it."""
+    for table, name in columns:
+        info, kind = warehouse.describe(table), warehouse.columns[warehouse.tables.fact][name]
+        assert info
+        if not holds(stored := info.columns[name].type, kind):
+            raise Blocked(
+                f"{table}.{name} is {stored}, which cannot hold every {kind} value.",
+                f"Declare {name} under [extra_columns] as it is stored, or convert it with "
+                f"`orders tables alter-column {name}`. Nothing was written.",
+            )
+        if faults := text_faults(warehouse, table, name, kind):
+            raise Blocked(f"{faults[0]}.", "Its type is set under [extra_columns]. Nothing was written.")
 
 
 def _faults(info: TableInfo, warehouse: Warehouse, required: list[str]) -> Iterator[str]:

@@ -11,7 +11,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from orders_platform.lakehouse.store import TableInfo
-from orders_platform.model.fields import order_columns
+from orders_platform.model.fields import ADDED_COLUMNS, order_columns
 
 if TYPE_CHECKING:
     from pyspark.sql import Column, DataFrame
@@ -71,6 +71,23 @@ def never_rewritten(warehouse: Warehouse) -> list[str]:
     """The tables with extra columns from which the others are rebuilt."""
     tables = warehouse.tables
     return [tables.superseded, tables.as_sent, tables.held, tables.draft]
+
+
+def stored_otherwise(warehouse: Warehouse) -> list[tuple[str, str]]:
+    """Each table and extra column that it stores with another type than the settings say.
+
+    A built-in column that once was an extra one counts too.
+    """
+    tables, draft = warehouse.tables, warehouse.describe(warehouse.tables.draft)
+    names = {*warehouse.settings.extra_columns, *(name for name in ADDED_COLUMNS if draft and name in draft.columns)}
+    types = warehouse.columns[tables.fact]
+    return [
+        (table, name)
+        for table in (tables.fact, tables.current, tables.replaced, *reversed(never_rewritten(warehouse)))
+        if (info := warehouse.describe(table))
+        for name in sorted(names & info.columns.keys())
+        if info.columns[name].type != types[name]
+    ]
 
 
 def stored_as(warehouse: Warehouse, table: str) -> str:
