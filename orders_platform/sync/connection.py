@@ -1,7 +1,7 @@
 """One transaction on a database, with rows going in and out as Arrow. All that differs between databases is here.
 
-PostgreSQL goes through ADBC. MySQL and SQLite go through their Python drivers, because ConnectorX can neither bind
-values nor write, and because a column of SQLite may hold values of several types.
+PostgreSQL goes through ADBC. MySQL and SQLite go through their Python drivers, because the Arrow libraries for them
+round amounts: see "Types" in docs/databases.md.
 """
 
 import re
@@ -190,13 +190,15 @@ class Postgres(Connection):
 
     def delete(self, table: str, keys: pa.Table) -> None:
         match = " AND ".join(f"target.{name} = staged.{name}" for name in map(self.quoted, keys.column_names))
-        self._with_staged(keys, f"DELETE FROM {self.table(table)} AS target USING pg_temp.staged WHERE {match}")
+        self.execute("SET LOCAL random_page_cost = 1.1")  # the default scans the whole table for one row in a hundred
+        statement = f"DELETE FROM {self.table(table)} AS target USING pg_temp.staged WHERE {match}"
+        self._with_staged(keys, "ANALYZE pg_temp.staged", statement)
 
-    def _with_staged(self, rows: pa.Table, statement: str) -> None:
+    def _with_staged(self, rows: pa.Table, *statements: str) -> None:
         """Binary COPY converts no types, so rows for a table that someone may have altered pass through another."""
         with self.driver.cursor() as cursor:
             cursor.adbc_ingest("staged", rows.to_reader(COPY_ROWS), "create", temporary=True)
-        for step in ("ANALYZE pg_temp.staged", statement, "DROP TABLE pg_temp.staged"):
+        for step in (*statements, "DROP TABLE pg_temp.staged"):
             self.execute(step)
 
     def _bound(self, sql: str, parameters: Parameters) -> tuple[str, list[Any] | None]:

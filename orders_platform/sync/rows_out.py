@@ -6,97 +6,101 @@ That record is named after a version, which the database stores in the same tran
 
 import shutil
 import uuid
-import zlib
-from collections.abc import Generator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import UTC, datetime
-from pathlib import Path
 
 import backoff
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 from upath import UPath
 
 from orders_platform.errors import Blocked, Busy, SettingsError
-from orders_platform.lakehouse.queries import explaining_failures, view_rows
 from orders_platform.lakehouse.warehouse import Warehouse
-from orders_platform.settings.databases import Sync
-from orders_platform.sync.browse import columns_of
 from orders_platform.sync.connection import connect
 from orders_platform.sync.database import Database
+from orders_platform.sync.file_rows import file_rows
 from orders_platform.sync.progress import SyncResult, local_path, sync_folder
-from orders_platform.sync.row_batches import HASH, row_batches
-from orders_platform.sync.target_table import TargetTable, versions_table
-
-MOST_HASHES_TO_JOIN = 1_000_000  # more are not sent to the engine; it returns all rows, and they are chosen here
+from orders_platform.sync.rows_to_send import HASH, Batches, RowsToSend
+from orders_platform.sync.target_table import TargetTable
 
 
 @backoff.on_exception(backoff.constant, Busy, max_tries=3, logger=None)
 def sync_out(warehouse: Warehouse, name: str, dry_run: bool, full: bool) -> SyncResult:
     sync, folder = warehouse.settings.syncs[name], sync_folder(warehouse.settings, name)
-    database, table = Database(warehouse.settings, sync.database, may_create=not dry_run), str(sync.to_table)
-    spill = local_path(warehouse.settings, name, ".rows")
-    shutil.rmtree(spill, ignore_errors=True)  # of a run that was killed
-    with database.engine() as engine, explaining_failures():
-        columns = {column.name: column.type for column in columns_of(engine, table)}
-        has_versions = bool(columns_of(engine, versions_table(table)))
-        with connect(engine, database, read_only=dry_run) as connection:
-            target = TargetTable(connection, table, columns, has_versions)
-            version = target.version(lock=not dry_run)
-            rows = _hashed_rows(warehouse, sync)
-            wanted = rows.select(*sync.key, HASH).toArrow()
-            _require_unique_keys(wanted, sync)
-            sent = _sent_rows(target, folder / f"{version}.parquet", wanted.schema)
-            outdated, fresh = (sent, wanted) if full else (_without(sent, wanted), _without(wanted, sent))
-            gone = outdated.join(fresh.drop_columns(HASH), list(sync.key), join_type="left anti") if sent else sent
-            if not dry_run and (outdated or fresh or not version or not columns):
-                target.prepare(rows.drop(HASH).limit(0).toArrow().schema, sync.key)
-                if outdated:
-                    connection.delete(table, outdated.drop_columns(HASH))
-                if fresh:
-                    with closing(_fetch(warehouse, rows, fresh[HASH], len(wanted), spill)) as batches:
-                        for batch in batches:
-                            target.insert(batch)
-                _commit(target, folder, wanted, sync.key)
+    database, key = Database(warehouse.settings, sync.database, may_create=not dry_run), list(sync.key)
+    with database.engine() as engine, connect(engine, database, read_only=dry_run) as connection:
+        target = TargetTable(connection, engine, str(sync.to_table))
+        version = target.version(lock=not dry_run)
+        recorded = None if version is None else _read_record(folder / f"{version}.parquet")
+        rows = _rows_to_send(warehouse, name, None if full else recorded)
+        target.require_known_types(rows.schema)
+        if target.gets_key_last and not dry_run:
+            filled = _fill(target, rows, key, folder)
+            return SyncResult(name, datetime.now(UTC), dry_run, filled)
+        wanted = rows.hashes()
+        sent = _sent_rows(target, recorded, wanted.schema)
+        target.require_exact(rows.schema)
+        is_fresh, is_outdated = _differences(wanted, sent, full)
+        fresh, outdated = wanted.select(key).filter(is_fresh), sent.select(key).filter(is_outdated)
+        _require_unique_keys(wanted.select(key), fresh, len(sent) - len(outdated))
+        gone = outdated.join(fresh, key, join_type="left anti") if outdated else outdated
+        if not dry_run and (outdated or fresh or not version or not target.columns):
+            target.prepare(rows.schema, key)
+            if outdated:
+                target.delete(outdated)
+            if fresh:
+                _insert(target, rows.fetch(is_fresh))
+            _commit(target, folder, _write_record(folder, wanted))
     return SyncResult(name, datetime.now(UTC), dry_run, len(fresh), len(gone))
 
 
-def _hashed_rows(warehouse: Warehouse, sync: Sync) -> DataFrame:
-    if sync.view:
-        rows = view_rows(warehouse, sync.view)
-    elif warehouse.describe(table := warehouse.current_table()):
-        rows = warehouse.store.read(table)
-    else:  # were a lost table taken for an empty one, its copy would be emptied too
+def _fill(target: TargetTable, rows: RowsToSend, key: list[str], folder: UPath) -> int:
+    """Fills a new table that gets its key last. With nothing to compare, the database need not wait for the hashes."""
+    target.prepare(rows.schema, key)
+    _insert(target, rows.fetch_all())
+    wanted = rows.hashes()
+
+    def check_and_record() -> str:
+        _require_unique_keys(wanted.select(key), wanted.select(key), kept=0)
+        return _write_record(folder, wanted)
+
+    with ThreadPoolExecutor(1) as pool:
+        recording = pool.submit(check_and_record)
+        try:
+            target.add_key(key)
+        finally:
+            version = recording.result()  # of a repeated key, its error says more than the database's
+    _commit(target, folder, version)
+    return len(wanted)
+
+
+def _rows_to_send(warehouse: Warehouse, name: str, earlier: pa.Table | None) -> RowsToSend:
+    sync, spill = warehouse.settings.syncs[name], local_path(warehouse.settings, name, ".rows")
+    shutil.rmtree(spill, ignore_errors=True)  # of a run that was killed
+    # Were a lost table taken for an empty one, its copy would be emptied too.
+    if not warehouse.describe(table := warehouse.current_table()):
         warehouse.changes.require_not_recycled(table)
         raise Blocked(f"There is no table {table} to send.", "Promote a batch first.")
-    if missing := set(sync.key) - set(rows.columns):
+    rows: RowsToSend | None = None if sync.view else file_rows(warehouse, table, sync.key, earlier)
+    if rows is None:
+        from orders_platform.sync.engine_rows import EngineRows
+
+        rows = EngineRows(warehouse, sync, spill)
+    if missing := set(sync.key) - set(rows.schema.names):
         raise SettingsError(f"The rows to send have no column {min(missing)}.", "Name their unique columns in `key`.")
-    # xxhash64 skips nulls, so it would not see a value move to the next column. A renamed column changes every row.
-    values = (part for name in rows.columns for part in (rows[name], rows[name].isNull()))
-    return rows.withColumn(HASH, F.xxhash64(F.lit(zlib.crc32(rows.schema.simpleString().encode())), *values))
+    return rows
 
 
-def _require_unique_keys(rows: pa.Table, sync: Sync) -> None:
-    if any(rows[name].null_count for name in sync.key) or len(rows.group_by(sync.key).aggregate([])) < len(rows):
-        raise Blocked(
-            f"The key ({', '.join(sync.key)}) is null or repeated in some of the rows to send.",
-            "Nothing was changed. Name in `key` the columns that identify a row.",
-        )
-
-
-def _sent_rows(target: TargetTable, record: UPath, schema: pa.Schema) -> pa.Table:
+def _sent_rows(target: TargetTable, recorded: pa.Table | None, schema: pa.Schema) -> pa.Table:
     """The keys and hashes of the table's rows. Raises if it has rows that this sync did not send."""
     sent, key = schema.empty_table(), schema.remove(schema.get_field_index(HASH))
     if not (count := target.count()):
         return sent
-    if record.exists():
-        with record.open("rb") as file:
-            recorded = pq.read_table(file)
-        sent = recorded.cast(schema) if recorded.schema.names == schema.names else sent
+    if recorded and recorded.schema.names == schema.names:
+        sent = recorded.cast(schema)
     if len(sent) not in (0, count):  # someone has added or deleted rows
         sent = sent.join(target.keys(key), key.names, join_type="left semi")
     if len(sent) < count:
@@ -107,32 +111,50 @@ def _sent_rows(target: TargetTable, record: UPath, schema: pa.Schema) -> pa.Tabl
     return sent
 
 
-def _without(rows: pa.Table, others: pa.Table) -> pa.Table:
-    return rows.filter(pc.invert(pc.is_in(rows[HASH], others[HASH])))
+def _differences(wanted: pa.Table, sent: pa.Table, full: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Which of the wanted rows must be sent, and which of the sent ones must go."""
+    if full or not sent:
+        return np.ones(len(wanted), bool), np.ones(len(sent), bool)
+    on_one_side = pa.array(np.setxor1d(wanted[HASH], sent[HASH], assume_unique=True))
+    return pc.is_in(wanted[HASH], on_one_side).to_numpy(), pc.is_in(sent[HASH], on_one_side).to_numpy()
 
 
-def _fetch(
-    warehouse: Warehouse, rows: DataFrame, hashes: pa.ChunkedArray, of: int, folder: Path
-) -> Generator[pa.Table, None, None]:
-    """The rows with these hashes, of so many in all. Raises if a promotion has changed any since they were hashed."""
-    if is_joined := len(hashes) < min(of, MOST_HASHES_TO_JOIN):
-        rows = rows.join(F.broadcast(warehouse.frame(pa.table({HASH: hashes}))), HASH, "left_semi")
-    wanted, found = np.sort(hashes.to_numpy()), []
-    for batch in row_batches(warehouse.engine, rows, len(hashes) if is_joined else of, folder):
-        if not is_joined and len(hashes) < of:
-            batch = batch.filter(pc.is_in(batch[HASH], hashes))
-        found.append(batch[HASH].to_numpy().copy())
-        yield batch.drop_columns(HASH)
-    if not np.array_equal(np.sort(np.concatenate(found)), wanted):
-        raise Busy("The rows to send kept changing while they were read.", "Nothing was changed. Run the sync again.")
+def _require_unique_keys(keys: pa.Table, fresh: pa.Table, kept: int) -> None:
+    """The `kept` rows were unique when they were sent, so only the keys of the `fresh` ones need a closer look."""
+    suspects = keys.filter(pc.is_in(keys[0], fresh[0])) if kept else keys
+    has_clashes = len(suspects.group_by(keys.column_names).aggregate([])) < len(suspects)
+    has_copies = len(fresh) + kept != len(keys)  # of a whole row, which `_differences` does not tell apart
+    if has_clashes or has_copies or any(column.null_count for column in keys.columns):
+        raise Blocked(
+            f"The key ({', '.join(keys.column_names)}) is null or repeated in some of the rows to send.",
+            "Nothing was changed. Name in `key` the columns that identify a row.",
+        )
 
 
-def _commit(target: TargetTable, folder: UPath, sent: pa.Table, key: Sequence[str]) -> None:
-    """The record is written first, so whichever version the database ends up with has one."""
-    version, earlier = uuid.uuid4().hex, list(folder.glob("*.parquet"))
+def _insert(target: TargetTable, batches: Batches) -> None:
+    with closing(batches):
+        for batch in batches:
+            target.insert(batch)
+
+
+def _read_record(record: UPath) -> pa.Table | None:
+    if not record.exists():
+        return None
+    with record.open("rb") as file:
+        return pq.ParquetFile(file).read()
+
+
+def _write_record(folder: UPath, sent: pa.Table) -> str:
+    """Returns its version. It is written before the commit, so whichever version the database ends up with has one."""
+    version = uuid.uuid4().hex
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / f"{version}.parquet").open("wb") as file:
-        pq.write_table(sent, file, use_dictionary=False)
-    target.commit(version, key)
+        pq.write_table(sent, file, use_dictionary=False, write_statistics=False)
+    return version
+
+
+def _commit(target: TargetTable, folder: UPath, version: str) -> None:
+    earlier = [record for record in folder.glob("*.parquet") if record.stem != version]
+    target.commit(version)
     for record in earlier:
         record.unlink(missing_ok=True)

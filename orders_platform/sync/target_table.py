@@ -1,11 +1,13 @@
 """The table that a sync out writes, and the row in `orders_syncs` that says which version of the orders it holds."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import pyarrow as pa
+import sqlalchemy as sa
 
 from orders_platform.errors import Blocked, SettingsError
+from orders_platform.sync.browse import columns_of
 from orders_platform.sync.connection import Connection, MySql, Postgres, Sqlite
 from orders_platform.sync.database import split_name
 
@@ -21,10 +23,11 @@ PLAIN_TYPES = {
 
 
 class TargetTable:
-    def __init__(self, connection: Connection, name: str, columns: Mapping[str, str], has_versions: bool) -> None:
-        """`columns` are those that it has now, with their types, and none if it does not exist."""
-        self.connection, self.name, self.has_versions = connection, name, has_versions
-        self.columns = {column.lower(): kind for column, kind in columns.items()}
+    def __init__(self, connection: Connection, engine: sa.Engine, name: str) -> None:
+        self.connection, self.name, self.has_versions = connection, name, bool(columns_of(engine, versions_table(name)))
+        # The columns that it had at first, with their types. None if it did not exist.
+        self.columns = {column.name.lower(): column.type for column in columns_of(engine, name)}
+        self.gets_key_last = not self.columns and isinstance(connection, Postgres)  # which is far faster there
         self.sql_name, self._versions = connection.table(name), connection.table(versions_table(name))
         self._own_row = {"name": split_name(name)[1]}
 
@@ -43,29 +46,45 @@ class TargetTable:
         batches = self.connection.batches(f"SELECT {names} FROM {self.sql_name}")
         return pa.concat_tables([schema.empty_table(), *(batch.cast(schema) for batch in batches)])
 
+    def require_known_types(self, schema: pa.Schema) -> None:
+        for field in schema:
+            self._type(field, ())
+
+    def require_exact(self, schema: pa.Schema) -> None:
+        """Raises unless the table can hold these columns' values as they are."""
+        for field in schema:
+            kind = self.columns.get(field.name.lower())
+            if kind is not None and not _keeps(kind, field.type):
+                raise Blocked(
+                    f"The column {field.name} of {self.name} has the type {kind}, which would round or change values.",
+                    f"Nothing was changed. Make it {self._type(field, ())}, or drop the table.",
+                )
+
     def prepare(self, schema: pa.Schema, key: Sequence[str]) -> None:
         """Creates the tables and adds missing columns. MySQL commits at each such step, so they come before any row."""
         connection = self.connection
         wanted = {f.name: f"{connection.quoted(f.name)} {self._type(f, key)}" for f in schema}
-        for field in schema:
-            self._require_exact(field)
         if not self.has_versions:
             text = self._type(pa.field("table_name", pa.string()), key=["table_name"])
             connection.execute(f"CREATE TABLE {self._versions} (table_name {text} PRIMARY KEY, version {text})")
         if not self.columns:
-            keyed = [] if isinstance(connection, Postgres) else [self._primary_key(key)]
+            keyed = [] if self.gets_key_last else [self._primary_key(key)]
             connection.execute(f"CREATE TABLE {self.sql_name} ({', '.join([*wanted.values(), *keyed])})")
         for name, definition in wanted.items():
             if self.columns and name.lower() not in self.columns:
                 connection.execute(f"ALTER TABLE {self.sql_name} ADD COLUMN {definition}")
 
+    def delete(self, keys: pa.Table) -> None:
+        self.connection.delete(self.name, keys)
+
     def insert(self, rows: pa.Table) -> None:
         self.connection.insert(self.name, rows, has_our_types=not self.columns)
 
-    def commit(self, version: str, key: Sequence[str]) -> None:
+    def add_key(self, key: Sequence[str]) -> None:
+        self.connection.execute(f"ALTER TABLE {self.sql_name} ADD {self._primary_key(key)}")
+
+    def commit(self, version: str) -> None:
         connection = self.connection
-        if not self.columns and isinstance(connection, Postgres):  # it builds an index far faster after the rows
-            connection.execute(f"ALTER TABLE {self.sql_name} ADD {self._primary_key(key)}")
         connection.execute(f"DELETE FROM {self._versions} WHERE table_name = ${{name}}", self._own_row)
         values = self._own_row | {"version": version}
         connection.execute(f"INSERT INTO {self._versions} VALUES (${{name}}, ${{version}})", values)
@@ -73,14 +92,6 @@ class TargetTable:
 
     def _primary_key(self, key: Sequence[str]) -> str:
         return f"PRIMARY KEY ({', '.join(map(self.connection.quoted, key))})"
-
-    def _require_exact(self, field: pa.Field) -> None:
-        kind = self.columns.get(field.name.lower())
-        if kind is not None and not _keeps(kind, field.type):
-            raise Blocked(
-                f"The column {field.name} of {self.name} is of the type {kind}, which would round or change values.",
-                f"Nothing was changed. Make it {self._type(field, ())}, or drop the table.",
-            )
 
     def _type(self, field: pa.Field, key: Sequence[str]) -> str:
         kind, is_mysql = field.type, isinstance(self.connection, MySql)

@@ -1,16 +1,20 @@
 """These run on SQLite here, and on each server in databases_live."""
 
 import subprocess
+from decimal import Decimal
 
 import pyarrow as pa
 import pytest
-from deltalake import DeltaTable, write_deltalake
+from deltalake import DeltaTable, Field, write_deltalake
 
 from orders_platform.errors import Blocked
-from orders_platform.sync import row_batches, rows_out
+from orders_platform.lakehouse.warehouse import Warehouse
+from orders_platform.sync import engine_rows, file_rows, rows_out
 from orders_platform.sync.target_table import TargetTable
 from orders_platform_tests.project import ORDERS, sheet
 from orders_platform_tests.sync.shop import SYNC_OUT
+
+ORDER = pa.schema({"order_id": pa.string(), "total_amount": pa.decimal128(18, 2)})
 
 
 def schema_of(project):
@@ -22,10 +26,14 @@ def changes(shop, **options):
     return result.rows, result.deleted
 
 
-def test_the_table_follows_corrections_and_reverts_and_only_changes_are_sent(shop, cli, monkeypatch):
+@pytest.mark.parametrize("reader", ["files", pytest.param("engine", marks=pytest.mark.slow)])
+def test_the_table_follows_corrections_and_reverts_and_only_changes_are_sent(shop, cli, monkeypatch, reader):
     project = shop.project
-    monkeypatch.setattr(row_batches, "ROWS_IN_MEMORY", 2)
-    monkeypatch.setattr(rows_out, "MOST_HASHES_TO_JOIN", 2)
+    monkeypatch.setattr(file_rows, "BATCH_ROWS", 2)
+    monkeypatch.setattr(engine_rows, "ROWS_IN_MEMORY", 2)
+    monkeypatch.setattr(engine_rows, "MOST_HASHES_TO_JOIN", 2)
+    if reader == "engine":
+        monkeypatch.setattr(rows_out, "file_rows", lambda *_: None)
     shop.configure(SYNC_OUT)
     project.drop("a.csv", sheet(A="1234567890123456.78", a="0.10", B="2.00"))
     project.run()
@@ -56,6 +64,62 @@ def test_the_table_follows_corrections_and_reverts_and_only_changes_are_sent(sho
     shop.sql("INSERT INTO report (order_id) VALUES ('theirs')")
     with pytest.raises(Blocked, match="1 row.* that this sync did not send"):
         shop.sync("copy", full=True)
+
+
+def publish(project, rows, mode="overwrite", **options):
+    """As another job might, which leaves no trace in the ledger."""
+    write_deltalake(project.table_path(), pa.Table.from_pylist(rows, ORDER), mode=mode, **options)
+
+
+def test_only_new_files_are_read_and_no_key_gets_in_twice(shop, monkeypatch):
+    project, read, paths = shop.project, file_rows.FileRows._read, set()
+    monkeypatch.setattr(file_rows.FileRows, "_read", lambda rows, path: paths.add(path) or read(rows, path))
+    monkeypatch.setattr(Warehouse, "spark", None)
+    shop.configure(SYNC_OUT)
+    a, b = ({"order_id": name, "total_amount": Decimal("1.00")} for name in "AB")
+    for before in ([], [a]):
+        for wrong in ([a, a], [a, b, b], [a, a | {"total_amount": 2}], [a, b | {"order_id": None}]):
+            publish(project, wrong)
+            with pytest.raises(Blocked, match="null or repeated"):
+                shop.sync("copy")
+        publish(project, [a])
+        assert changes(shop) == (1 - len(before), 0)
+    publish(project, [b], "append")
+    shop.sync("copy")
+    publish(project, [b | {"order_id": "C"}], "append")
+    paths.clear()
+    assert changes(shop) == (1, 0) and len(paths) == 1
+
+    table = DeltaTable(project.table_path())
+    table.optimize.compact()
+    assert changes(shop) == (0, 0)
+    table.alter.add_columns([Field("note", "string")])
+    assert changes(shop) == (3, 0) and shop.sql("SELECT DISTINCT note FROM report") == [(None,)]
+    table.delete()
+    assert changes(shop) == (0, 3) and shop.report() == {}
+
+
+@pytest.mark.slow
+def test_a_partitioned_table_is_read_by_the_engine(shop):
+    shop.configure(SYNC_OUT)
+    publish(shop.project, [{"order_id": "A", "total_amount": Decimal("1.10")}], partition_by=["order_id"])
+    assert changes(shop) == (1, 0) and shop.report() == {"A": "1.10"}
+
+
+@pytest.mark.slow
+def test_files_that_vanish_in_the_middle_of_a_sync_out_make_it_start_over(shop, monkeypatch):
+    project, prepare = shop.project, TargetTable.prepare
+    shop.configure(SYNC_OUT)
+    publish(project, [{"order_id": "A", "total_amount": Decimal("1.00")}])
+
+    def rewrite_first(*arguments):
+        monkeypatch.setattr(TargetTable, "prepare", prepare)
+        publish(project, [{"order_id": "B", "total_amount": Decimal("2.00")}])
+        DeltaTable(project.table_path()).vacuum(0, dry_run=False, enforce_retention_duration=False)
+        prepare(*arguments)
+
+    monkeypatch.setattr(TargetTable, "prepare", rewrite_first)
+    assert changes(shop) == (1, 0) and shop.report() == {"B": "2.00"}
 
 
 @pytest.mark.slow
