@@ -30,8 +30,8 @@ def list_syncs(call: Call) -> None:
             say("This project has no syncs. docs/databases.md shows how to add one.")
             return
         print_table(
-            ["Sync", "Direction", "Database", "Table", "Schedule", "Last success"],
-            [(s["name"], s["direction"], s["database"], s["table"], s["cron"], _when(s["last_run"])) for s in syncs],
+            ["Sync", "Direction", "Database", "Table", "Runs", "Last success"],
+            [(s["name"], s["direction"], s["database"], s["table"], _timing(s), _when(s["last_run"])) for s in syncs],
         )
 
     call.finish({"syncs": syncs}, show)
@@ -82,6 +82,10 @@ def _facts(settings: Settings, name: str) -> dict[str, Any]:
         "look_back": None if sync.to_table else sync.look_back,
         "last_run": last_result(settings, name),
     }
+
+
+def _timing(facts: dict[str, Any]) -> str:
+    return facts["cron"] or ("after each change" if facts["direction"] == "out" else "by hand")
 
 
 def _when(result: SyncResult | None) -> str:

@@ -1,4 +1,4 @@
-"""An asset and a job for each sync, and a schedule for those with `cron`."""
+"""An asset and a job for each sync, a schedule for those with `cron`, and a sensor for each sync out."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,6 +10,7 @@ from pydantic import Field
 
 from orders_platform.defs.automation.alerts import alert
 from orders_platform.defs.automation.coordinator import stamp
+from orders_platform.defs.automation.sync_sensor import sync_sensor
 from orders_platform.defs.cancelling import interrupted_if_cancelled
 from orders_platform.defs.failures import reason_first
 from orders_platform.defs.keys import Keys
@@ -33,10 +34,12 @@ class SyncConfig(dg.Config):
 
 def sync_definitions(settings: Settings, load: Callable[..., Settings], keys: Keys) -> dg.Definitions:
     """`load` takes the settings that a run's config chooses."""
-    assets, jobs, schedules = [], [], []
+    assets, jobs, schedules, sensors = [], [], [], []
     for name, sync in settings.syncs.items():
         assets.append(asset := _sync_asset(name, bool(sync.to_table), load, keys))
         jobs.append(job := dg.define_asset_job(f"sync_{name}_job", [asset], executor_def=dg.in_process_executor))
+        if sync.to_table:
+            sensors.append(sync_sensor(name, job.name, settings, load))
         if sync.cron:
             schedules.append(
                 dg.ScheduleDefinition(
@@ -47,7 +50,7 @@ def sync_definitions(settings: Settings, load: Callable[..., Settings], keys: Ke
                     default_status=dg.DefaultScheduleStatus.RUNNING,
                 )
             )
-    return dg.Definitions(assets=assets, jobs=jobs, schedules=schedules)
+    return dg.Definitions(assets=assets, jobs=jobs, schedules=schedules, sensors=sensors)
 
 
 def _sync_asset(name: str, is_out: bool, load: Callable[..., Settings], keys: Keys) -> dg.AssetsDefinition:

@@ -11,6 +11,7 @@ from filelock import FileLock, Timeout
 from upath import UPath
 
 from orders_platform.errors import Busy
+from orders_platform.lakehouse.last_write import last_write
 from orders_platform.settings import Settings
 from orders_platform.settings.folders import cache_folder, work_folder, write_whole
 
@@ -44,6 +45,25 @@ def last_result(settings: Settings, name: str) -> SyncResult | None:
 
 def save_result(settings: Settings, result: SyncResult) -> None:
     write_whole(sync_folder(settings, result.sync) / "result.json", msgspec.json.encode(result))
+
+
+def current_state(settings: Settings, name: str) -> str:
+    """A digest that changes whenever a sync out may have something to send. It needs no Spark and no database."""
+    sync = settings.syncs[name]
+    facts = [last_write(settings), sync, settings.databases.get(sync.database), sync.view and settings.views]
+    return hashlib.sha256(msgspec.json.encode(facts)).hexdigest()[:16]
+
+
+def sent_state(settings: Settings, name: str) -> str | None:
+    """What `current_state` was when the last successful run began."""
+    try:
+        return (sync_folder(settings, name) / "state").read_text()
+    except FileNotFoundError:
+        return None
+
+
+def save_sent_state(settings: Settings, name: str, state: str) -> None:
+    write_whole(sync_folder(settings, name) / "state", state.encode())
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from orders_platform.lakehouse.warehouse import open_warehouse
 from orders_platform.settings import Settings
 from orders_platform.settings.databases import Sync
 from orders_platform.settings.releases import require_release
-from orders_platform.sync.progress import SyncResult, save_result, sync_lock
+from orders_platform.sync.progress import SyncResult, current_state, save_result, save_sent_state, sync_lock
 
 
 def find_sync(settings: Settings, name: str) -> Sync:
@@ -27,8 +27,11 @@ def run_sync(settings: Settings, name: str, dry_run: bool = False, full: bool = 
         if sync.to_table:
             from orders_platform.sync.rows_out import sync_out
 
+            state = current_state(settings, name)  # first, so that what is written meanwhile counts as unsent
             with open_warehouse(settings) as warehouse:
                 result = sync_out(warehouse, name, dry_run, full)
+            if not dry_run:
+                save_sent_state(settings, name, state)
         else:
             from orders_platform.sync.rows_in import sync_in
 
