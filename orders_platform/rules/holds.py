@@ -4,13 +4,19 @@ This is plain Python for one order at a time, as each verdict depends on the one
 few orders that need it.
 """
 
+import re
 from collections.abc import Iterator
 from decimal import Decimal
+from functools import partial
 from typing import NamedTuple
 
 from msgspec import Struct, structs
 
 from orders_platform.model.versions import DELETION, FORCED, PART, TAKE_OUT, UPDATE
+
+SET_PREFIX = "set id_prefix in its feed if two senders use the same ids"
+# In a folder's name: a zip's whole name, a partition's key, or a date.
+NO_ORIGIN = re.compile(r".*\.zip$|.*=|20[0-9]{2}[-_]?[01][0-9][-_:T0-9]*", re.IGNORECASE)
 
 
 class Version(Struct):
@@ -70,12 +76,15 @@ def holds(standing: Version | None, records: list[Version], guarded: bool = True
     """
     records = sorted(records, key=lambda record: record.rank)
     last_in_file = {record.delivery: record for record in sorted(records, key=lambda record: record.updated or 0)}
+    is_shared = False  # another order has this id too
     for record in _in_turn(standing, records):
         after = _applied(standing, record)
         hold = _accepted_before(record) or _early_update(standing, record)
         if guarded and not hold:
-            hold = _conflict(standing, record, after) or _old_copy(standing, record, last_in_file[record.delivery])
+            hold = _foreign_deletion(standing, record, is_shared) or _conflict(standing, record, after)
+            hold = hold or _old_copy(standing, record, last_in_file[record.delivery])
         if hold:
+            is_shared |= hold.code == "held_other_order"
             yield record, hold
         elif _wins(record, standing):
             standing = after
@@ -153,6 +162,47 @@ def _early_update(standing: Version | None, record: Version) -> Hold | None:
     return None
 
 
+def _foreign_deletion(standing: Version | None, record: Version, is_shared: bool) -> Hold | None:
+    """Holds a deletion that may be about another order, or the order that such a deletion would keep out."""
+    if not standing or record.is_accepted or record.passed_before:
+        return None
+    wins = _wins(record, standing)
+    if record.kind == DELETION and standing.is_order and wins and (doubt := _doubt(record, standing, is_shared)):
+        reason = (
+            f"it would delete the order in {standing.path}, but {doubt}: accept it if that is right, or {SET_PREFIX}"
+        )
+        return Hold("held_other_order", reason)
+    is_kept_out = standing.kind == DELETION and record.is_order and not wins and record.copy_of is None
+    if is_kept_out and (doubt := _doubt(standing, record, is_shared)):
+        reason = f"{standing.path} has deleted this id, but {doubt}: dismiss it if that is right, or {SET_PREFIX}"
+        return Hold("held_other_order", reason)
+    return None
+
+
+def _doubt(deletion: Version, order: Version, is_shared: bool) -> str | None:
+    """Why the deletion may be about another order than this one."""
+    if order.feed not in (None, deletion.feed) or order.sender not in (None, deletion.sender):
+        return "they are from different feeds"
+    # A feed fills in its guest and its currency, so these say less than the deletion's own values.
+    known = structs.replace(deletion, customer=None) if deletion.customer in deletion.guests else deletion
+    has_other_values = _differ(order, known, "customer") or _differ(order, known, "currency")
+    if _other_order(order, known) or (has_other_values and not order.feed):
+        return "they differ in customer, time or currency"
+    if (deletion.customer, deletion.time) == (order.customer, order.time):
+        return None
+    if deletion.feed != order.feed:
+        return "no feed matches both files"
+    if not order.feed and len({_own_folder(order.path), _own_folder(deletion.path)} - {None}) > 1:
+        return "they are from different folders, which no feed joins"
+    return "two orders have this id" if is_shared else None
+
+
+def _own_folder(path: str) -> str | None:
+    """The first folder that is more than a date or a number, such as `uk` in `2024/03/05/uk/a.csv`."""
+    names = (NO_ORIGIN.sub("", folder) for folder in path.split("/")[:-1])
+    return next((name for name in names if any(map(str.isalpha, name))), None)
+
+
 def _conflict(standing: Version | None, record: Version, after: Version) -> Hold | None:
     wins = _wins(record, standing)
     if not standing or record.is_accepted or _is_read_again(record, standing):
@@ -162,9 +212,6 @@ def _conflict(standing: Version | None, record: Version, after: Version) -> Hold
             return Hold("held_split_order", "its order was taken out, and this may be only a part of it")
         return None
     if record.kind == DELETION:
-        is_foreign = standing.feed not in (None, record.feed) or standing.sender not in (None, record.sender)
-        if wins and is_foreign and not record.passed_before:
-            return Hold("held_other_order", f"it deletes an order that another feed sent, in {standing.path}")
         return None
     if record.passed_before and (record.kind == UPDATE or not wins):
         return None
@@ -210,17 +257,20 @@ def _lost_total(old: Version, new: Version) -> Hold | None:
     return None
 
 
-def _other_order(old: Version, new: Version) -> Hold | None:
-    def differs(name: str) -> bool:
-        one, other = getattr(old, name), getattr(new, name)
-        return one is not None and other is not None and one != other
+def _differ(one: Version, other: Version, name: str) -> bool:
+    """Whether both have this value, and it is not the same."""
+    values = getattr(one, name), getattr(other, name)
+    return None not in values and values[0] != values[1]
 
+
+def _other_order(old: Version, new: Version) -> Hold | None:
+    differs = partial(_differ, old, new)
     same_customer = new.customer == old.customer and new.customer not in (*new.guests, *old.guests)
     other_origin = differs("currency") or differs("feed") or differs("sender")
     other_buyer = differs("customer") and (differs("currency") or differs("feed"))  # times may be whole days
     if (differs("time") and (other_origin or not same_customer)) or other_buyer:
-        advice = "set id_prefix in its feed if two senders use the same ids"
-        return Hold("held_other_order", f"it looks like another order than the one of this id in {old.path}: {advice}")
+        reason = f"it looks like another order than the one of this id in {old.path}: {SET_PREFIX}"
+        return Hold("held_other_order", reason)
     return None
 
 

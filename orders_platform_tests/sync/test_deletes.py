@@ -27,8 +27,9 @@ def lines(*values):
 @pytest.mark.slow
 def test_each_tools_marker_retracts_its_order_through_the_draft(project, cli):
     project.configure('[[feeds]]\nmatch = "own/*"\ncolumns = { deleted = "removed" }')
-    gone = ["airbyte", "raw", "fivetran", "flat", "envelope", "own", "both", "own_event"]
+    gone, own = ["airbyte", "raw", "fivetran", "flat", "envelope"], ["own", "both", "own_event"]
     project.drop("first.csv", sheet(**dict.fromkeys([*gone, "live", "unclear", "unmapped"], "1.00")))
+    project.drop("own/first.csv", sheet(**dict.fromkeys(own, "1.00")))
     project.run()
     before = project.totals()
 
@@ -51,7 +52,7 @@ def test_each_tools_marker_retracts_its_order_through_the_draft(project, cli):
 
     draft = project.run(promote=False)
     assert [reject.order_id for reject in draft.rejects] == ["unclear"] and project.totals() == before
-    assert draft.effect.removed == len(gone)
+    assert draft.effect.removed == len(gone + own)
     assert cli("promote", draft.job_run_id).code == 0
     never_deleted = {never[:4]: "3.00" for never in nevers}
     assert project.totals() == {"live": "2.00", "unclear": "1.00", "unmapped": "1.00", "new": "123.45"} | never_deleted
