@@ -121,6 +121,8 @@ def withdrawals(warehouse: Warehouse, history: History, batch: Batch) -> DataFra
     old = moved.join(stored, "order_id", "inner").where(is_its_version).withColumn("_kind", F.lit(WITHDRAWAL))
     retracted = moved.join(every.where(F.col("_kind") == RETRACTION), "order_id", "inner")
     retracted = retracted.where((F.col("_path") == ranked_path()) & ~F.col("_new_id").contains(MARK))
+    # As a literal, because Sail fails on this union if it has to work out whether `_kind` can be null.
+    retracted = retracted.withColumns({"order_id": F.col("_new_id"), "_kind": F.lit(RETRACTION)})
     columns = ["order_id", "ingestion_file_path", "ingestion_file_modified_ts", "_kind"]
-    marks = union(old.select(*columns), retracted.withColumn("order_id", F.col("_new_id")).select(*columns)).distinct()
+    marks = union(old.select(*columns), retracted.select(*columns)).distinct()
     return warehouse.store.save_scratch(batch.job_run_id, "marks", versions.ranked(batch_rows.stamped(marks, batch)))

@@ -32,6 +32,6 @@ def test_it_is_held_and_each_remedy_works(project, cli):
     assert cli("quarantine", "accept", "accepted", "late", "--promote").code == 0
     assert set(project.totals()) == {"feed", "folder", "twice", "late"}
     project.configure('[[feeds]]\nmatch = "*/uk/*"\nid_prefix = "uk-"\n[[feeds]]\nmatch = "*/a.csv"')
-    cli("quarantine", "replay", "--promote")
+    assert cli("quarantine", "replay", "--promote").code in (0, 3)
     assert set(project.totals()) == {"folder", "twice", "late"}
     assert held(cli) == {"twice": OTHER} and cli("reconcile").code == 0
