@@ -70,6 +70,7 @@ def _sync_asset(name: str, is_out: bool, load: Callable[..., Settings], keys: Ke
             context.instance.add_run_tags(context.run.run_id, {OUTCOME_TAG: "no_files"})
             delete_old_idle_runs(context.instance)
         counts: dict[str, Any] = {"rows": result.rows} | ({"deleted": result.deleted} if is_out else {})
+        context.log.info(", ".join(f"{label}: {count:,}" for label, count in counts.items()))
         yield dg.MaterializeResult(metadata=counts | {RESULT: dg.MetadataValue.json(msgspec.to_builtins(result))})
 
     return sync

@@ -1,4 +1,6 @@
+import signal
 import subprocess
+import sys
 import time
 from decimal import Decimal
 
@@ -14,6 +16,13 @@ from orders_platform_tests.project import ORDERS, sheet
 from orders_platform_tests.sync.shop import SYNC_IN, SYNC_OUT
 
 MANY = 400_000  # more than a batch and the socket's buffers hold
+KILLED_BEFORE_THE_COMMIT = """
+import signal
+from orders_platform.cli.main import run
+from orders_platform.sync.connection import Connection
+Connection.commit = lambda _: signal.raise_signal(signal.SIGKILL)
+run(["sync", "run", "copy"])
+"""
 
 
 def fill(shop):
@@ -42,7 +51,7 @@ def test_an_outage_and_a_kill_in_the_middle_of_a_sync_in(shop, server, monkeypat
     assert shop.all_landed() == list(range(1, MANY + 1))
 
 
-def test_an_outage_in_the_middle_of_a_sync_out_blocks_no_promotion(shop, server, monkeypatch):
+def test_an_outage_or_a_kill_in_the_middle_of_a_sync_out_blocks_no_promotion(shop, server, monkeypatch):
     project = shop.project
     shop.configure(SYNC_OUT)
     project.drop("a.csv", sheet(A="1.00"))
@@ -57,6 +66,7 @@ def test_an_outage_in_the_middle_of_a_sync_out_blocks_no_promotion(shop, server,
     project.drop("c.csv", sheet(C="4.00"))
     assert project.run().status == "promoted"
     server.start()
+    assert subprocess.run([sys.executable, "-c", KILLED_BEFORE_THE_COMMIT]).returncode == -signal.SIGKILL
     assert shop.report() == {"A": "1.00"}
     shop.sync("copy")
     assert shop.report() == {"A": "2.00", "B": "3.00", "C": "4.00"}
