@@ -21,8 +21,7 @@ def row_hashes(rows: pa.RecordBatch, seed: int) -> np.ndarray:
 def _cell_hashes(values: pa.Array) -> np.ndarray:
     if pa.types.is_string(values.type):
         encoded = values.fill_null("").dictionary_encode()
-        distinct = hash_array(encoded.dictionary.to_numpy(zero_copy_only=False), categorize=False)
-        return distinct[encoded.indices.to_numpy()]
+        return _text_hashes(encoded.dictionary)[encoded.indices.to_numpy()]
     if pa.types.is_boolean(values.type):
         values = values.cast(pa.int8())
     width = values.type.byte_width
@@ -30,3 +29,16 @@ def _cell_hashes(values: pa.Array) -> np.ndarray:
     words = np.frombuffer(memory, f"u{min(width, 8)}").reshape(len(values), -1)  # a decimal has two
     numbers = words[:, 0] + words[:, 1] * ODD if width > 8 else words[:, 0]
     return hash_array(numbers + ODD)  # the hash of 0 is 0, which would be that of a null
+
+
+def _text_hashes(texts: pa.StringArray) -> np.ndarray:
+    """The sum of the hashes of each text's 8-byte words. Making Python strings for pandas would take twice as long."""
+    _, offsets, data = texts.buffers()
+    bounds = np.frombuffer(offsets, np.int32, len(texts) + 1, texts.offset * 4)
+    word_at = np.ndarray(len(data) + 1, "<u8", data.to_pybytes() + bytes(8), strides=1)  # by the byte it starts at
+    counts = np.diff(bounds) // 8 + 1  # of each text's words
+    firsts = np.cumsum(counts) - counts
+    starts = np.repeat(bounds[:-1] - 8 * firsts, counts) + 8 * np.arange(counts.sum())
+    bytes_left = (np.repeat(bounds[1:], counts) - starts).astype(np.uint64)  # also tells a word's place in its text
+    words = word_at[starts] << 8 * (8 - np.minimum(bytes_left, 8))  # without the bytes of the next text
+    return np.add.reduceat(hash_array(words + (bytes_left + 1) * ODD), firsts)

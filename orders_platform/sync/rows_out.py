@@ -62,18 +62,14 @@ def _fill(target: TargetTable, rows: RowsToSend, key: list[str], folder: UPath) 
     target.prepare(rows.schema, key)
     _insert(target, rows.fetch_all())
     wanted = rows.hashes()
-
-    def check_and_record() -> str:
-        _require_unique_keys(wanted.select(key), wanted.select(key), kept=0)
-        return _write_record(folder, wanted)
-
     with ThreadPoolExecutor(1) as pool:
-        recording = pool.submit(check_and_record)
+        recording = pool.submit(_write_record, folder, wanted)
         try:
             target.add_key(key)
-        finally:
-            version = recording.result()  # of a repeated key, its error says more than the database's
-    _commit(target, folder, version)
+        except Exception:  # if a key is the cause, our error says more than the database's
+            _require_unique_keys(wanted.select(key), wanted.select(key), kept=0)
+            raise
+    _commit(target, folder, recording.result())
     return len(wanted)
 
 
