@@ -49,6 +49,8 @@ FROM generate_series(1, {rows}) AS n;
 ALTER TABLE orders ADD PRIMARY KEY (order_id);
 CREATE INDEX ON orders (updated_at)
 """
+# The server creates its log files once and then reuses them, which would slow only the first contender.
+WARM_UP = "CREATE TABLE warm AS SELECT * FROM orders, generate_series(1, 3); DROP TABLE warm"
 CHANGE = "UPDATE orders SET total_amount = total_amount + 1, updated_at = now() WHERE order_id % 100 = 0"
 
 Samples = dict[str, dict[str, list[Sample]]]  # by case and contender
@@ -71,6 +73,7 @@ class Round:
         self.orders("run")  # creates the Dagster instance, as any earlier command would have
         self.rows_in()
         self.orders("run", "--promote")
+        self.sql(WARM_UP)
         self.rows_out(OUT)
         self.sql(CHANGE)
         self.orders("sync", "run", "shop")
