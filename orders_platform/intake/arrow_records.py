@@ -17,13 +17,15 @@ from orders_platform.intake.values.line_discounts import before_discounts
 from orders_platform.intake.values.respelling import all_bytes, has_only
 from orders_platform.model.fields import AMOUNT_FIELDS, ITEM_FIELDS, ORDER_FIELDS, TIME_FIELDS, fields_of_kind
 
-__all__ = ["BatchBuilder", "Piece", "kind_of", "record_batch", "record_schema"]
+__all__ = ["BatchBuilder", "Columns", "Piece", "kind_of", "record_batch", "record_schema"]
 
 TEXT = pa.string()
 NO_TEXT = pa.scalar(None, TEXT)
 VISIBLE = bytes(range(0x21, 0x7F))  # ASCII without spaces
 ITEM = pa.struct([(field, TEXT) for field in ITEM_FIELDS])
 RESPELLED = (*TIME_FIELDS, *AMOUNT_FIELDS)  # these also travel as they were sent, for the quarantine
+
+Columns = dict[str, pa.Array]  # those of `record_schema` that a batch has values in
 
 
 def record_schema(extra_columns: Iterable[str]) -> pa.Schema:
@@ -37,31 +39,31 @@ def record_schema(extra_columns: Iterable[str]) -> pa.Schema:
 
 def kind_of(chunk: Chunk) -> tuple:
     """Chunks of one feed and kind can share a batch."""
-    return frozenset(chunk.numbers), frozenset(chunk.plain), chunk.items and frozenset(chunk.items.numbers)
+    return tuple(holder and (frozenset(holder.numbers), frozenset(holder.plain)) for holder in (chunk, chunk.items))
 
 
-def record_batch(columns: dict[str, pa.Array], size: int, schema: pa.Schema) -> pa.RecordBatch:
+def record_batch(columns: Columns, schema: pa.Schema) -> pa.RecordBatch:
+    size = len(columns["file_id"])
     arrays = [columns[field.name] if field.name in columns else pa.nulls(size, field.type) for field in schema]
     return pa.record_batch(arrays, schema)
 
 
 class BatchBuilder(RecordSet):
-    def build(self, feed: int, schema: pa.Schema) -> pa.RecordBatch:
+    def build(self, feed: int) -> Columns:
         columns = _joined([chunk.columns for chunk in self.chunks], self.sizes, self.chunks[0].plain)
         columns = mark_deletions(columns, self.layout.markers, self.feed, self.reject)
-        columns |= {f"_{field}_sent": columns[field] for field in RESPELLED if field in columns}
+        columns |= {f"_{field}_sent": _unmarked(columns[field]) for field in RESPELLED if field in columns}
         columns |= self._texts(columns) | time_columns(self, columns)
         columns |= self._amounts_and_items(columns)
-        offsets = np.array([piece.first_record for piece in self.pieces]) - self.starts
         columns |= {
             "file_id": pa.array(np.array([piece.file_id for piece in self.pieces], np.int32)[self.piece_of]),
             "_feed": pa.array(np.full(self.size, feed, np.int32)),
-            "record_number": pa.array(np.arange(self.size) + offsets[self.piece_of]),
+            "record_number": pa.array(np.concatenate([piece.record_numbers() for piece in self.pieces])),
             "problem": self.sparse({row: "; ".join(p)[:2000] for row, p in self.problems.items()}),
             "_problem_codes": self.sparse({row: ",".join(p.values()) for row, p in self.problems.items()}),
             "line": self.sparse(self.lines),
         }
-        return record_batch(columns, self.size, schema)
+        return {name: column for name, column in columns.items() if column.null_count < self.size}
 
     def _texts(self, columns: dict[str, pa.Array]) -> dict[str, pa.Array]:
         """The ids, the status and the currency, cleaned. A NUL stands where data was lost, so it costs its record."""
@@ -100,8 +102,9 @@ class BatchBuilder(RecordSet):
         if len(parts) > 1:
             in_order = np.argsort(np.concatenate([owners for owners, _ in groups]), kind="stable")
             items = pa.concat_arrays(parts).take(in_order)
+        offsets = pa.array(np.concatenate([[0], np.cumsum(counts)]), pa.int32())
         return result | {
-            "items": pa.ListArray.from_arrays(pa.array(np.concatenate([[0], np.cumsum(counts)]), pa.int32()), items),
+            "items": pa.ListArray.from_arrays(offsets, items, mask=pa.array(counts == 0)),
             "item_count": pa.array(counts, pa.int64(), mask=counts == 0),  # Sail's `size` is as slow as the sums
         }
 
@@ -112,12 +115,11 @@ class BatchBuilder(RecordSet):
         """
         counts, groups, first = np.zeros(self.size, np.int32), [], self.chunks[0]
         if listed := [chunk.items for chunk in self.chunks if chunk.items]:
-            counts = np.fromiter(chain.from_iterable(items.counts for items in listed), np.int32)
-            values = _joined([items.columns for items in listed], [sum(items.counts) for items in listed])
+            counts, numbers, plain = np.concatenate([i.counts for i in listed]), listed[0].numbers, listed[0].plain
+            values = _joined([items.columns for items in listed], [int(items.counts.sum()) for items in listed], plain)
             rows = np.repeat(np.arange(self.size), counts)
-            groups.append(
-                (rows, [Amounts(f, values[f], rows, f in listed[0].numbers) for f in ITEM_FIELDS if f in values])
-            )
+            amounts = [Amounts(f, values[f], rows, f in numbers, f in plain) for f in ITEM_FIELDS if f in values]
+            groups.append((rows, amounts))
         extras = self.layout.extra_columns
         if own := [field for field in ITEM_FIELDS if field in columns and extras.get(field, "money") == "money"]:
             is_item = (counts == 0) & np.any([np.asarray(columns[field].is_valid()) for field in own], axis=0)
@@ -132,13 +134,18 @@ class BatchBuilder(RecordSet):
         return counts, groups
 
 
+def _unmarked(values: pa.Array) -> pa.Array:
+    """The values without the exponent by which a parser has marked those that were numbers in their file."""
+    return pc.replace_substring_regex(values, r"(\.[0-9]+)e0$", r"\1") if b"e0" in all_bytes(values) else values
+
+
 def _as_items(fields: dict[str, pa.Array], size: int) -> pa.StructArray:
     fields = before_discounts(fields)
     arrays = [fields[field] if field in fields else pa.nulls(size, TEXT) for field in ITEM_FIELDS]
     return pa.StructArray.from_arrays(arrays, fields=list(ITEM))
 
 
-def _joined(parts: list[dict[str, pa.Array]], sizes: list[int], plain: Collection[str] = ()) -> dict[str, pa.Array]:
+def _joined(parts: list[dict[str, pa.Array]], sizes: list[int], plain: Collection[str]) -> dict[str, pa.Array]:
     """Each field over all parts, trimmed, with empty as null."""
     columns = {}
     for field in set().union(*parts):

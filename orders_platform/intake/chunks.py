@@ -1,7 +1,9 @@
 """What the CSV and JSON parsers hand over: a run of records as text columns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
 import pyarrow as pa
 
 
@@ -15,9 +17,10 @@ class Refused(Exception):
 
 @dataclass
 class Items:
-    counts: list[int]  # items in each record
+    counts: np.ndarray  # items in each record
     columns: dict[str, pa.Array]  # one value for each item
-    numbers: set[str]  # as in Chunk
+    numbers: set[str] = field(default_factory=set)  # this and the next as in Chunk
+    plain: set[str] = field(default_factory=set)
 
 
 @dataclass
@@ -28,7 +31,8 @@ class Chunk:
     problems: dict[int, dict[str, str]] = field(default_factory=dict)  # by position: each reason with its code
     unparsed: dict[int, str] = field(default_factory=dict)  # the line of each record that has no fields
     numbers: set[str] = field(default_factory=set)  # amount fields whose only separators are points of JSON numbers
-    plain: set[str] = field(default_factory=set)  # fields from typed columns, which need no trimming or respelling
+    plain: set[str] = field(default_factory=set)  # fields that need no trimming or respelling
+    offsets: np.ndarray | None = None  # see `interleave`
 
     def reject(self, position: int, problem: str, code: str = "bad_record") -> None:
         self.problems.setdefault(position, {})[problem] = code
@@ -36,6 +40,17 @@ class Chunk:
     def reject_line(self, position: int, line: str, problem: str, code: str = "bad_record") -> None:
         self.reject(position, problem, code)
         self.unparsed[position] = line.strip("\r\n")[:10_000]
+
+
+def interleave(chunks: Sequence[Chunk], places: Sequence[np.ndarray]) -> None:
+    """Notes that the chunks' records take turns in their file, in the order of `places`.
+
+    A record's offset is its position in the file, less the number of records in the chunks before its own.
+    """
+    positions, start = np.argsort(np.argsort(np.concatenate(places), kind="stable"), kind="stable"), 0
+    for chunk in chunks:
+        chunk.offsets = positions[start : start + chunk.size] - start
+        start += chunk.size
 
 
 def shown(value: str) -> str:

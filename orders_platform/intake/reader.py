@@ -1,6 +1,7 @@
 """Reads a worker's share of a batch's files into Arrow batches."""
 
 import heapq
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, islice
 from typing import Literal
@@ -8,7 +9,7 @@ from typing import Literal
 import msgspec
 import pyarrow as pa
 
-from orders_platform.intake.arrow_records import BatchBuilder, Piece, kind_of, record_batch, record_schema
+from orders_platform.intake.arrow_records import BatchBuilder, Columns, Piece, kind_of, record_batch, record_schema
 from orders_platform.intake.chunks import Chunk, Refused
 from orders_platform.intake.column_mapping import Layout, Shape, canonical
 from orders_platform.intake.discovery import look_up
@@ -75,34 +76,45 @@ def read_files(
     senders: Sequence[Sender] = (),
 ) -> Iterator[pa.RecordBatch]:
     """The files' records and summaries. `senders` are the project's own."""
-    layouts = [Layout(until_recognised(feed), extra_columns) for feed in feeds]
     schema = record_schema(extra_columns)
+    return (record_batch(some, schema) for some in read_columns(source, assignments, feeds, extra_columns, senders))
+
+
+def read_columns(
+    source: str,
+    assignments: Sequence[Assignment],
+    feeds: Sequence[Feed],
+    extra_columns: Mapping[str, str],
+    senders: Sequence[Sender],
+) -> Iterator[Columns]:
+    """As `read_files`, without the columns that are empty."""
+    layouts = [Layout(until_recognised(feed), extra_columns) for feed in feeds]
     for start in range(0, len(assignments), BATCH_FILES):
-        yield from _Reading(source, layouts, senders, schema).run(assignments[start : start + BATCH_FILES])
+        yield from _Reading(source, layouts, senders).run(assignments[start : start + BATCH_FILES])
 
 
 class _Reading:
-    def __init__(self, source: str, layouts: list[Layout], senders: Sequence[Sender], schema: pa.Schema) -> None:
-        self.source, self.layouts, self.senders, self.schema = source, layouts, senders, schema
-        self.waiting: dict[tuple[int, tuple], list[Piece]] = {}
-        self.waiting_records = self.waiting_bytes = 0
+    def __init__(self, source: str, layouts: list[Layout], senders: Sequence[Sender]) -> None:
+        self.source, self.layouts, self.senders = source, layouts, senders
+        self.waiting: dict[tuple[int, tuple], list[Piece]] = {}  # by feed and kind
+        self.waiting_records: Counter[tuple[int, tuple]] = Counter()
+        self.waiting_bytes = 0
         self.unconfirmed: list[tuple[Assignment, OrderFile, FileSummary]] = []
         self.summaries: dict[int, FileSummary] = {}
 
-    def run(self, assignments: Sequence[Assignment]) -> Iterator[pa.RecordBatch]:
+    def run(self, assignments: Sequence[Assignment]) -> Iterator[Columns]:
         for assignment in assignments:
             yield from self._read(assignment)
             self.waiting_bytes += assignment.found.size
             if self.waiting_bytes >= BATCH_BYTES:
                 yield from self._flush()
         yield from self._flush()
-        columns = {
+        yield {
             "file_id": pa.array(list(self.summaries), pa.int32()),
             "summary": pa.array(list(map(msgspec.json.encode, self.summaries.values())), pa.string()),
         }
-        yield record_batch(columns, len(self.summaries), self.schema)
 
-    def _read(self, assignment: Assignment) -> Iterator[pa.RecordBatch]:
+    def _read(self, assignment: Assignment) -> Iterator[Columns]:
         found = assignment.found
         file = OrderFile(f"{self.source}/{found.relative_path}", found.size, self.layouts[assignment.feed])
         summary, shape, records = FileSummary("read"), Shape(), 0
@@ -115,12 +127,8 @@ class _Reading:
                 summary.outcome = "recognised"
             else:
                 for chunk in chunks:
-                    piece = Piece(assignment.file_id, file, records + 1, chunk)
-                    self.waiting.setdefault((assignment.feed, kind_of(chunk)), []).append(piece)
+                    yield from self._add(assignment.feed, Piece(assignment.file_id, file, records + 1, chunk))
                     records += chunk.size
-                    self.waiting_records += chunk.size
-                    if self.waiting_records >= BATCH_RECORDS:
-                        yield from self._flush()
         except Refused as refusal:
             summary.outcome, summary.note, summary.code = "refused", str(refusal), refusal.code
         except OSError as error:
@@ -143,15 +151,26 @@ class _Reading:
             chunks = _refusing(refusal)
         return recognise(shape, file.layout.feed, self.senders), chunks
 
-    def _flush(self) -> Iterator[pa.RecordBatch]:
-        for (feed, _), pieces in self.waiting.items():
-            yield BatchBuilder(pieces, self.layouts[feed]).build(feed, self.schema)
+    def _add(self, feed: int, piece: Piece) -> Iterator[Columns]:
+        """Builds the commonest kind of records when enough wait. Rare kinds go on waiting, as each batch has a cost."""
+        key = (feed, kind_of(piece.chunk))
+        self.waiting.setdefault(key, []).append(piece)
+        self.waiting_records[key] += piece.chunk.size
+        if self.waiting_records.total() >= BATCH_RECORDS:
+            yield self._build(self.waiting_records.most_common(1)[0][0])
+
+    def _build(self, key: tuple[int, tuple]) -> Columns:
+        del self.waiting_records[key]
+        return BatchBuilder(self.waiting.pop(key), self.layouts[key[0]]).build(key[0])
+
+    def _flush(self) -> Iterator[Columns]:
+        yield from map(self._build, list(self.waiting))
         # Building may read a file again, so only now can it be known to have stood still.
         for assignment, file, summary in self.unconfirmed:
             if summary.outcome != "deferred" and (file.lost or not self._stood_still(assignment.found)):
                 summary = FileSummary("deferred", note="it changed while it was read")
             self.summaries[assignment.file_id] = summary
-        self.waiting, self.unconfirmed, self.waiting_records, self.waiting_bytes = {}, [], 0, 0
+        self.unconfirmed, self.waiting_bytes = [], 0
 
     def _stood_still(self, listed: Found) -> bool:
         try:

@@ -21,15 +21,14 @@ def main() -> None:
 
     import pyarrow as pa
 
-    from orders_platform.intake.arrow_records import record_schema
-    from orders_platform.intake.reader import read_files
+    from orders_platform.intake.reader import read_columns
 
     pa.enable_signal_handlers(False)  # setting them up takes longer than parsing a small file
     with socket.socket(fileno=sys.stdin.fileno()).makefile("rwb") as parent:
-        source, assignments, feeds, extra_columns, senders = pickle.load(parent)
-        with pa.ipc.new_stream(parent, record_schema(extra_columns)) as batches:
-            for batch in read_files(source, assignments, feeds, extra_columns, senders):
-                batches.write(batch)
+        # Unlike an Arrow stream, a pickle has no room for empty columns, and holds equal columns once.
+        for columns in read_columns(*pickle.load(parent)):
+            pickle.dump(columns, parent, pickle.HIGHEST_PROTOCOL)
+            parent.flush()
 
 
 if __name__ == "__main__":

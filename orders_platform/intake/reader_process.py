@@ -11,6 +11,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import pyarrow as pa
 
 from orders_platform.intake import limits
+from orders_platform.intake.arrow_records import record_batch, record_schema
 from orders_platform.intake.formats.registry import suffix_of
 from orders_platform.intake.reader import Assignment, reading_cost
 from orders_platform.settings.feeds import Feed
@@ -53,8 +54,10 @@ def read_files_in_process(
             )
         try:
             ours.sendall(pickle.dumps((source, assignments, feeds, extra_columns, senders)))
-            yield from pa.ipc.open_stream(batches)
-        except (OSError, pa.ArrowInvalid):
+            schema = record_schema(extra_columns)
+            while batches.peek(1):
+                yield record_batch(pickle.load(batches), schema)
+        except (OSError, EOFError, pickle.UnpicklingError):
             ours.shutdown(socket.SHUT_RDWR)
             if not reader.wait():  # or else its own failure is the cause
                 raise

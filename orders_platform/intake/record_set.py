@@ -17,6 +17,9 @@ class Piece(NamedTuple):
     first_record: int
     chunk: Chunk
 
+    def record_numbers(self) -> np.ndarray:
+        return self.first_record + (np.arange(self.chunk.size) if self.chunk.offsets is None else self.chunk.offsets)
+
 
 class RecordSet:
     """Chunks of one feed, end to end. A `row` is a record's position among them all."""

@@ -39,7 +39,7 @@ FEEDS = [DEFAULT_FEED, Feed(match="*", decimal_separator=",", columns={"customer
 
 
 def read(folder, text, feed=DEFAULT_FEED):
-    (folder / "a.json").write_text(text)
+    (folder / "a.json").write_bytes(text.encode())
     assignments = [Assignment(0, list_source(str(folder)).files[0], 0)]
     batches = read_files(str(folder), assignments, [feed], {"gift": "boolean"})
     *rows, summary = pa.Table.from_batches(batches).to_pylist()
@@ -50,15 +50,15 @@ def read_both_ways(folder, text, feed=DEFAULT_FEED):
     """Checks that both routes agree, and returns how many records were read by their form."""
     sizes = []
 
-    def counting(texts, *arguments, read_regular=json_file.read_regular):
-        sizes.append(len(texts))
-        return read_regular(texts, *arguments)
+    def counting(block, positions, *arguments, read=json_file.Block.read):
+        sizes.append(len(positions))
+        return read(block, positions, *arguments)
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(json_file, "WORTH_A_FORM", 10**9)
         decoded, summary = read(folder, text, feed)
         patch.setattr(json_file, "WORTH_A_FORM", 1)
-        patch.setattr(json_file, "read_regular", counting)
+        patch.setattr(json_file.Block, "read", counting)
         by_form, same_summary = read(folder, text, feed)
     assert same_summary == summary
     for one, other in zip(by_form, decoded, strict=True):
@@ -67,9 +67,11 @@ def read_both_ways(folder, text, feed=DEFAULT_FEED):
 
 
 @settings(max_examples=100, derandomize=True, deadline=None, database=None)
-@given(st.lists(LINES, min_size=1, max_size=4), st.sampled_from(FEEDS))
-def test_odd_lines_read_alike_by_both_routes(tmp_path_factory, lines, feed):
-    read_both_ways(tmp_path_factory.mktemp("json"), "\n".join([USUAL, *lines, *lines]), feed)
+@given(
+    st.lists(LINES, min_size=1, max_size=4), st.sampled_from(FEEDS), st.sampled_from(["\n", "\r\n", "\r", "\n \n\n"])
+)
+def test_odd_lines_read_alike_by_both_routes(tmp_path_factory, lines, feed, line_break):
+    read_both_ways(tmp_path_factory.mktemp("json"), line_break.join([USUAL, *lines, USUAL, *lines]), feed)
 
 
 @pytest.mark.parametrize("feed", FEEDS)
@@ -94,6 +96,12 @@ def test_records_with_a_few_changes_to_their_form_read_alike_by_both_routes(tmp_
         is_valid = scalar not in ("NaN", "01", "1.", '"\t"')  # these would cost a whole array
         text = text.replace(f'"<{position}>"', scalar if is_valid or not indent else "0")
     assert read_both_ways(tmp_path, text, feed) > len(records) / 2
+
+
+def test_a_nested_field_that_nearly_all_records_leave_empty_is_not_missing(tmp_path):
+    lines = [json.dumps({"order_id": "A", "order_ts": TS, "buyer": {"id": 7 if n == 1 else None}}) for n in range(900)]
+    rows, summary = read(tmp_path, "\n".join(lines), FEEDS[1])
+    assert (summary["outcome"], rows[1]["customer_id"]) == ("read", "7")
 
 
 @pytest.mark.parametrize("records", [1, WORTH_A_FORM])

@@ -7,7 +7,6 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain, compress, groupby, islice, pairwise
-from statistics import mode
 from typing import Any
 
 import msgspec
@@ -15,12 +14,11 @@ import numpy as np
 import pyarrow.compute as pc
 
 from orders_platform.intake import limits
-from orders_platform.intake.chunks import Chunk, Refused
+from orders_platform.intake.chunks import Chunk, Refused, interleave
 from orders_platform.intake.column_mapping import Layout, Shape
-from orders_platform.intake.formats.json_form import Form, form_of
-from orders_platform.intake.formats.json_merging import merge_chunks
+from orders_platform.intake.formats.json_form import form_of
 from orders_platform.intake.formats.json_objects import Objects
-from orders_platform.intake.formats.json_regular import as_array, have_form, read_regular
+from orders_platform.intake.formats.json_regular import Block
 from orders_platform.intake.formats.json_text import (
     HALF_CHARACTER,
     BadLine,
@@ -37,7 +35,9 @@ from orders_platform.intake.formats.json_wrappers import OrderFinder
 from orders_platform.intake.formats.text import require_whole_lines
 from orders_platform.intake.formulas import any_holds
 
-SAMPLE_RECORDS = 11  # show which form is usual
+SAMPLE_RECORDS = 7  # of a block, whose forms are tried
+RARE = 0.05  # a form that a smaller share of the records has is not used
+SHORTEST_RECORD = 40  # about
 WORTH_A_FORM = 500  # records that repay the making of its pattern
 LINE = re.compile(r"[^\r\n]+")
 
@@ -50,8 +50,7 @@ def read_json(blocks: Iterator[str], layout: Layout, shape: Shape) -> Iterator[C
     finder, objects = OrderFinder(layout, shape), 0
     for data in map(_whole_lines, blocks) if as_lines else [_whole_document(blocks)]:
         has_half_characters = mend_half_characters(data)
-        texts = list(filter(None, bytes(data).splitlines())) if as_lines else split_document(data)
-        for chunk in _read_texts(texts, finder):
+        for chunk in _read_lines(data, finder) if as_lines else _read_texts(split_document(data), finder):
             if has_half_characters:
                 _reject_half_characters(chunk)
             objects += chunk.size - len(chunk.unparsed)
@@ -92,53 +91,62 @@ def _whole_document(blocks: Iterator[str]) -> bytearray:
     return data
 
 
+def _read_lines(data: bytearray, finder: OrderFinder) -> Iterable[Chunk]:
+    is_modest = WORTH_A_FORM * SHORTEST_RECORD <= len(data) <= limits.RECORD_CHARS
+    chunks = _read_by_form(Block.of_lines(data), finder) if is_modest and _has_no_use_for_objects(finder) else []
+    return chunks or _read_decoded(list(filter(None, bytes(data).splitlines())), finder)
+
+
 def _read_texts(texts: list[Any], finder: OrderFinder) -> Iterator[Chunk]:
-    """The records in lines, or in the elements of a list."""
-    for block in in_blocks(texts):
-        places, parts, rest = _parse_regular(block, finder)
-        if not parts:
-            yield from _read_values((value for values in decode_each(block) for value in values), finder)
-            continue
-        found = [list(finder.orders_in(values)) for values in decode_each([block[at] for at in rest])]
-        if records := list(chain.from_iterable(found)):
-            places.append(np.repeat(rest, list(map(len, found))))
-            parts.append(_as_chunk(records, finder.layout, finder.shape))
-        yield merge_chunks(places, parts, finder.layout)
+    """The records in the elements of a list."""
+    for some in in_blocks(texts):
+        is_modest = len(some) >= WORTH_A_FORM and max(map(len, some)) <= limits.RECORD_CHARS
+        chunks = _read_by_form(Block.of_texts(some), finder) if is_modest and _has_no_use_for_objects(finder) else []
+        yield from chunks or _read_decoded(some, finder)
 
 
-def _parse_regular(texts: list[Any], finder: OrderFinder) -> tuple[list[np.ndarray], list[Chunk], np.ndarray]:
-    """For each form that many of the texts have, their positions and their records; and the positions of the rest."""
-    layout, shape = finder.layout, finder.shape
-    places, parts, rest = [], [], np.arange(len(texts))
-    needs_objects = layout.sources or layout.feed.records or shape.json_records is not None
-    if needs_objects or len(texts) < WORTH_A_FORM or max(map(len, texts)) > limits.RECORD_CHARS:
-        return [], [], rest
-    left = as_array(texts)
-    while len(left) >= WORTH_A_FORM:
-        sample = [texts[at] for at in rest[np.linspace(0, len(rest) - 1, SAMPLE_RECORDS, dtype=int)]]
-        if not (form := _commonest_form(sample, finder)):
-            break
-        if (fits := have_form(left, form)).true_count < len(left) / 20:  # the forms are too many
-            break
-        places.append(rest[np.asarray(fits)])
-        parts.append(read_regular(left.filter(fits), form, layout))
-        rest, left = rest[~np.asarray(fits)], left.filter(pc.invert(fits))
-    return places, parts, rest
+def _has_no_use_for_objects(finder: OrderFinder) -> bool:
+    return not (finder.layout.sources or finder.layout.feed.records or finder.shape.json_records is not None)
 
 
-def _commonest_form(sample: list[Any], finder: OrderFinder) -> Form | None:
-    """Also notes the keys of the orders in the sample, which the others of their form have too."""
-    orders = [value for values in decode_each(sample) for value in values if finder.is_plain_order(value)]
-    forms = [form for order in orders if (form := form_of(order, finder.layout))]
-    if not forms:
+def _read_by_form(block: Block, finder: OrderFinder) -> list[Chunk]:
+    """A chunk for each form that many of the texts have, and one for the others. Empty if there is no such form."""
+    chunks, places, rest = [], [], np.arange(len(block.texts))
+    for sample in np.linspace(0, len(rest) - 1, SAMPLE_RECORDS, dtype=int):
+        if len(rest) >= WORTH_A_FORM and sample in rest and (found := _read_like(sample, block, rest, finder)):
+            fits, chunk = found
+            chunks.append(chunk)
+            places.append(rest[fits])
+            rest = rest[~fits]
+    if not chunks:
+        return []
+    others = [list(finder.orders_in(values)) for values in decode_each(block.at(rest))]
+    if records := list(chain.from_iterable(others)):
+        places.append(np.repeat(rest, list(map(len, others))))
+        chunks.append(_as_chunk(records, finder.layout, finder.shape))
+    interleave(chunks, places)
+    return chunks
+
+
+def _read_like(sample: int, block: Block, rest: np.ndarray, finder: OrderFinder) -> tuple[np.ndarray, Chunk] | None:
+    """Which of the texts at `rest` have the form of the one at `sample`, and their records. None if few have."""
+    order = next(iter(decode_line(block.texts[sample].as_py())), None)
+    if not finder.is_plain_order(order) or not (form := form_of(order, finder.layout)):
         return None
-    finder.note_keys(orders[0])
-    _as_chunk(orders, finder.layout, finder.shape)
-    commonest = mode(form.pattern for form in forms)
-    return next(form for form in forms if form.pattern == commonest)
+    if (fits := block.have_form(rest, form)).mean() < RARE:
+        return None
+    chunk = block.read(rest[fits], form, finder.layout)
+    # The others have the same keys. A nested one counts only where it has a value, which the sample may lack.
+    finder.note_keys(order)
+    _as_chunk([order], finder.layout, finder.shape)
+    for field, place in form.places.items():
+        if chunk.columns[field].null_count < chunk.size:
+            finder.shape.mapping.setdefault(field, place.name)
+    return fits, chunk
 
 
-def _read_values(values: Iterable[Any], finder: OrderFinder) -> Iterator[Chunk]:
+def _read_decoded(texts: list[Any], finder: OrderFinder) -> Iterator[Chunk]:
+    values = (value for values in decode_each(texts) for value in values)
     for is_long, found in groupby(finder.orders_in(values), lambda one: type(one) is LongList):
         if is_long:
             yield from (chunk for long in found for chunk in _read_texts(long.elements, finder))

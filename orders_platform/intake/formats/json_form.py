@@ -22,6 +22,7 @@ MOST_PIECES, DEEPEST = 1000, 8
 
 
 class Place(NamedTuple):
+    name: str  # its key, or its dotted path
     piece: int
     is_text: bool  # or else it is a number, true, false or null
 
@@ -73,7 +74,7 @@ class _Writer:
         if self.pieces > MOST_PIECES or len(path) > DEEPEST:
             raise _Irregular
         if fields := read.get(path):
-            return self._items(value) if fields == ["items"] else self._value_of(fields, value)
+            return self._items(value) if fields == ["items"] else self._value_of(fields, value, path)
         if type(value) is str:
             self.pieces += 2
             return f'"(?:{PLAIN}|{ESCAPE})*"'
@@ -91,11 +92,13 @@ class _Writer:
         self.pieces += 2
         return f'"{re.escape(key)}"{SPACE}:{SPACE}'
 
-    def _value_of(self, fields: list[str], value: Any) -> str:
+    def _value_of(self, fields: list[str], value: Any, path: tuple[str, ...]) -> str:
         if isinstance(value, dict | list) or "items" in fields:
             raise _Irregular
         is_text = type(value) is str
-        self.places |= dict.fromkeys(fields, Place(self.pieces if is_text else self.pieces - 1, is_text))
+        self.places |= dict.fromkeys(
+            fields, Place(".".join(path), self.pieces if is_text else self.pieces - 1, is_text)
+        )
         if is_text:
             self.pieces += 2
             return f'"{PLAIN}*"'

@@ -101,7 +101,7 @@ def attach_items(chunk: Chunk, cells: list[Any], layout: Layout, shape: Shape) -
     values = _field_values(objects, layout, shape.unknown_item_keys, shape, reject, of_items=True)
     numbers: set[str] = set()
     columns = {field: _text(field, column, layout, numbers, reject) for field, column in values.items()}
-    chunk.items = Items(counts, columns, numbers)
+    chunk.items = Items(np.array(counts), columns, numbers)
 
 
 def _item_list(cell: Any, position: int, chunk: Chunk) -> list:

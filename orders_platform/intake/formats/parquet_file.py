@@ -87,7 +87,7 @@ def _as_chunk(columns: dict[str, pa.Array], positions: dict[str, int], layout: L
 
 
 def _items(lists: pa.Array, layout: Layout, shape: Shape) -> Items:
-    items = Items(pc.list_value_length(lists).fill_null(0).to_pylist(), {}, set())
+    items = Items(pc.list_value_length(lists).fill_null(0).to_numpy(), {})
     objects = lists.flatten()
     table = _flattened(pa.table(objects.flatten(), names=objects.type.names))
     for name, column in zip(table.column_names, table.columns, strict=True):

@@ -17,6 +17,7 @@ PLAIN = {
     ",": r"^-?[0-9]{1,30}$",
     None: r"^-?([0-9]{1,30}(\.([0-9]{1,2}|[0-9]{4,40}))?|(0[0-9]{0,2}|[0-9]{4,30})\.[0-9]{3})$",
 }
+PLAIN_LENGTH = 30  # no number of up to this many characters is too long to be plain
 
 ABSENT = {"NULL", "N/A"}
 CURRENCY = r"(?:[A-Z]{3}|(?:[A-Z]{1,2}|US |AU |C )?¤|kr|zł|Kč|Rs|円|元|원)"
