@@ -68,4 +68,5 @@ class Sail:
 
     def write_scratch(self, rows: DataFrame, path: str) -> None:
         # Sail's Delta writer always builds dictionaries, which doubles the time. Its Parquet writer need not.
-        rows.write.options(compression="lz4_raw", dictionaryEnabled="false", statisticsEnabled="chunk").parquet(path)
+        options = {"dictionaryEnabled": "false", "statisticsEnabled": "chunk", "writeBatchSize": "8192"}
+        rows.write.options(compression="lz4_raw", **options).parquet(path)

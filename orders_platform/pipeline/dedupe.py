@@ -27,10 +27,18 @@ from orders_platform.pipeline.quarantine_rows import is_held
 from orders_platform.pipeline.read import preview
 from orders_platform.pipeline.redrops import moved_parts
 from orders_platform.pipeline.versions import Versions
-from orders_platform.rules.dedupe import hashes_of, of_orders, repeated_hashes, union, with_hash_in, without_orders
+from orders_platform.rules.dedupe import (
+    hashes_of,
+    of_orders,
+    repeated_hashes,
+    union,
+    with_hash_in,
+    without_keys,
+    without_orders,
+)
 from orders_platform.rules.figures import month
 from orders_platform.rules.merging import standing_orders
-from orders_platform.rules.ranking import best_versions
+from orders_platform.rules.ranking import outranked
 
 
 class Survey(NamedTuple):
@@ -147,11 +155,13 @@ def _settle(warehouse: Warehouse, history: History, batch: Batch, survey: Survey
         return
 
     rivals = rivals or as_versions(valid.limit(0))
-    scale = warehouse.settings.rules.money_scale
-    winners = standing_orders(rivals, scale, merge=False) if batch.judging.needs_history else best_versions(rivals)
-    if survey.has_special or marks:
-        winners = save_as_sent(warehouse, history, batch, rivals, save("winners", winners), marks, earlier)
-    save("superseded", rivals.join(winners.select("_key"), "_key", "left_anti"))
+    if batch.judging.needs_history:
+        winners = standing_orders(rivals, warehouse.settings.rules.money_scale, merge=False)
+        if survey.has_special or marks:
+            winners = save_as_sent(warehouse, history, batch, rivals, save("winners", winners), marks, earlier)
+        save("superseded", without_keys(rivals, winners, ["_key"]))
+    else:
+        save("superseded", outranked(rivals))
     batch.judging.has_losers = True
 
 
