@@ -54,6 +54,8 @@ class Readings:
         self.accepted = [r for r in every if r.outcome == "accepted" and r.job_run_id in promoted_batches]
         # Of each delivery, its last promoted reading, or else its last one.
         self.counted = set({reading.delivery: reading for reading in (*self.read, *self.promoted)}.values())
+        # Records of these may be published in the place of the counted ones.
+        self.stand_ins = (set(self.promoted) - self.counted) | set(self.accepted)
 
     def redropped(self) -> tuple[list[Reading], list[Reading]]:
         """Of the files that were promoted with more than one content: their last readings, and their outdated ones."""

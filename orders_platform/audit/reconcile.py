@@ -73,7 +73,8 @@ def reconcile(
     require_reporting_zone(warehouse, History(warehouse) if as_of else outcomes.history)
     is_within = in_period(first, last)
     of_period = outcomes.unranked_records().where(is_within | F.col("order_date").isNull()) if first or last else None
-    readings, records = Readings(warehouse, outcomes.history, of_period), outcomes.records(among=of_period)
+    readings = Readings(warehouse, outcomes.history, of_period)
+    records = outcomes.records(among=of_period and _to_be_ranked(readings, of_period))
 
     lines: dict[tuple[str, str], Line] = {}
     undated = F.col("order_date").isNull()
@@ -135,10 +136,18 @@ def _sums(warehouse: Warehouse, rows: DataFrame, **keys: Column) -> list[Row]:
     return groups.agg(*sums(warehouse.settings)).collect()
 
 
+def _to_be_ranked(readings: Readings, records: DataFrame) -> DataFrame:
+    """The ids whose outcome depends on ranking. Rejects without a date come from all of history, and few of them do."""
+    valid = records.where(F.col("_reason").isNull()).select("order_id")
+    deliveries = {reading.delivery for reading in readings.stand_ins}
+    read_again = [reading for reading in readings.counted if reading.delivery in deliveries]
+    return valid.union(readings.records_of(read_again, records).select("order_id")) if read_again else valid
+
+
 def _each_once(readings: Readings, records: DataFrame) -> DataFrame:
     """Each record of each delivery once, with the outcome that counts for it."""
     counted = readings.records_of(readings.counted, records)
-    if not (others := (set(readings.promoted) - readings.counted) | set(readings.accepted)):
+    if not (others := readings.stand_ins):
         return counted
     # A record that was rejected when its file was read again is still published from the earlier reading, and one
     # that was held may have been accepted since.

@@ -19,6 +19,7 @@ from orders_platform.rules.merging import SUMMED, counting_versions, is_gone
 
 OUTCOMES = ("published", "merged", "superseded", "stale", "held", "rejected", "retracted", "reverted", "unpromoted")
 RANKED_BY = ("order_id", "_rank", "_kind", "_since", "_lost", "updated_at", "customer_id", "order_timestamp")
+FEW_ORDERS = 250_000  # ranking all of them is quicker than a second pass over the tables
 OF_THE_ORDER = ("order_date", "currency", "status")
 
 
@@ -87,17 +88,21 @@ class RecordOutcomes:
 
     def _rivals(self, among: DataFrame | None) -> DataFrame | None:
         """The promoted versions of the orders that have several, or one that is no whole order. Most have neither."""
-        computed, versions = self.warehouse.computed, self.versions
+        computed, versions, are_few = self.warehouse.computed, self.versions, False
         if among:
             ids = computed(among.select("order_id"))
-            first, last = ids.agg(F.min("order_id"), F.max("order_id")).collect()[0]
+            first, last, count = ids.agg(F.min("order_id"), F.max("order_id"), F.count("*")).collect()[0]
             versions = versions.narrowed(
                 lambda rows: of_orders(rows.where(F.col("order_id").between(first, last)), ids)
             )
+            are_few = count < FEW_ORDERS
+        every = computed(self._promoted(versions)) if are_few else self._promoted(versions)
         special = versions.read(self.tables.as_sent).where(~F.col("_kind").isin(WHOLE, FORCED))
-        hashes = computed(union(repeated_hashes(self._promoted(versions)), hashes_of(special)))
+        hashes = computed(union(repeated_hashes(every), hashes_of(special)))
         if hashes.isEmpty():
             return None
+        if are_few:
+            return with_hash_in(every, hashes)
         return computed(self._promoted(versions.narrowed(lambda rows: with_hash_in(rows, hashes))))
 
     def _with_merged_values(self, valid: DataFrame) -> DataFrame:

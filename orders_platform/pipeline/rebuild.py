@@ -6,6 +6,7 @@ from decimal import Decimal
 
 import msgspec
 import pyarrow as pa
+from pyspark.sql import Column
 from pyspark.sql import functions as F
 
 from orders_platform.errors import Blocked, NotFound
@@ -17,12 +18,12 @@ from orders_platform.lakehouse.warehouse import Warehouse
 from orders_platform.model.batch import Batch
 from orders_platform.pipeline.batch_checkpoints import mint
 from orders_platform.pipeline.plan import corrections_mode
-from orders_platform.pipeline.restoring import Repair, apply_repair, effect_of, plan_repair
+from orders_platform.pipeline.restoring import Repair, apply_repair, doubtful_orders, effect_of, plan_repair
 from orders_platform.pipeline.shares import shares_of_orders
 from orders_platform.pipeline.table_check import TableCheck
 from orders_platform.pipeline.versions import KEY, Narrow, Versions
 from orders_platform.pipeline.writer import checked_turn, settle
-from orders_platform.rules.dedupe import without_orders
+from orders_platform.rules.dedupe import with_hash_in, without_orders
 from orders_platform.rules.ranking import best_versions, by_another_job, with_rank
 from orders_platform.settings.releases import require_release
 
@@ -114,7 +115,7 @@ def _repair(warehouse: Warehouse, check: TableCheck, scratch_id: str, result: Re
     keeps_current = is_append_only or bool(warehouse.describe(tables.current)) or tables.current in check.faults
     must_fill_current = keeps_current and (tables.current in check.faults or not warehouse.describe(tables.current))
     net: Counter[str] = Counter()
-    shares = shares_of_orders(warehouse, round(WEIGHT * _most_rows(warehouse)))
+    shares = _shares(warehouse, history, scratch_id, is_alone=not keeps_current)
     for number, share in enumerate(shares, 1):
         log.info("Comparing the orders with the draft, part %d of %d", number, len(shares))
         versions = _versions_to_repair(warehouse, history, share, scratch_id, is_append_only)
@@ -130,6 +131,22 @@ def _repair(warehouse: Warehouse, check: TableCheck, scratch_id: str, result: Re
                 _repair_current(versions, scratch_id, must_fill_current or check.is_rebuilding)
     result.net_change = {currency: Decimal(amount) for currency, amount in sorted(net.items()) if amount}
     warehouse.store.drop_scratch(scratch_id)
+
+
+def _shares(warehouse: Warehouse, history: History, scratch_id: str, is_alone: bool) -> list[Narrow]:
+    """Filters for the orders to compare at a time. `is_alone` says that no table is kept beside the destination."""
+    fact, rows = warehouse.tables.fact, _most_rows(warehouse)
+    shares = shares_of_orders(warehouse, round(WEIGHT * rows))
+    if len(shares) == 1 or not is_alone or (published := warehouse.count(fact, {})) < rows / 2:
+        return shares
+    doubtful = doubtful_orders(Versions(warehouse, history), scratch_id, fact, _is_undone(history), rows)
+    # Each other order has one row on either side.
+    rows -= max(0, published - doubtful.count())
+
+    def among_doubtful(share: Narrow) -> Narrow:
+        return lambda orders: with_hash_in(share(orders), doubtful)
+
+    return list(map(among_doubtful, shares_of_orders(warehouse, round(WEIGHT * rows))))
 
 
 def _most_rows(warehouse: Warehouse) -> int:
@@ -159,9 +176,13 @@ def _versions_to_repair(
 
 
 def _plan(versions: Versions, scratch_id: str, table: str, is_append_only: bool = False) -> Repair:
-    undone = sorted(versions.history.at("reverted", "abandoned"))
-    must_leave = F.col("job_run_id").isin(undone) if undone and not is_append_only else None
+    must_leave = None if is_append_only else _is_undone(versions.history)
     return plan_repair(versions, scratch_id, table, must_leave, by_file=True, is_append_only=is_append_only)
+
+
+def _is_undone(history: History) -> Column | None:
+    undone = sorted(history.at("reverted", "abandoned"))
+    return F.col("job_run_id").isin(undone) if undone else None
 
 
 def _repair_current(versions: Versions, scratch_id: str, must_fill: bool) -> None:

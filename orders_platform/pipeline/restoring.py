@@ -2,6 +2,7 @@
 
 from collections import Counter
 from decimal import Decimal
+from itertools import starmap
 from typing import NamedTuple
 
 from pyspark.sql import Column, DataFrame
@@ -13,7 +14,8 @@ from orders_platform.lakehouse.warehouse import Warehouse
 from orders_platform.model.versions import FORCED, WHOLE
 from orders_platform.pipeline.destination import replace_orders
 from orders_platform.pipeline.earlier import compared_columns
-from orders_platform.pipeline.versions import KEY, Versions
+from orders_platform.pipeline.shares import shares_of_orders
+from orders_platform.pipeline.versions import KEY, Narrow, Versions
 from orders_platform.rules.dedupe import hashes_of, of_orders, repeated_hashes, union, with_hash_in, without_orders
 from orders_platform.rules.merging import is_gone
 from orders_platform.rules.ranking import best_versions, by_another_job, with_rank
@@ -55,10 +57,6 @@ def plan_repair(
     def save(name: str, rows: DataFrame) -> DataFrame:
         return warehouse.store.save_scratch(scratch_id, f"{name}_{part}", rows)
 
-    def values() -> Column:
-        # The hash skips a null, which would make (1, null) equal to (null, 1).
-        return F.xxhash64(*compared, *(F.col(name).isNull() for name in compared))
-
     every = union(versions.promoted(), versions.of_other_jobs(table))
     special = hashes_of(every.where(~F.col("_kind").isin(WHOLE, FORCED)))
     hashes = save("repeated", union(repeated_hashes(every), special))
@@ -71,19 +69,55 @@ def plan_repair(
     found = versions.read(table).where(F.col("order_id").isNotNull()) if warehouse.describe(table) else stored
     if is_append_only:
         stored, found = (best_versions(with_rank(rows, versions.sources)) for rows in (versions.narrow(stored), found))
-    is_due = F.lit(False) if must_leave is None else F.coalesce(must_leave, F.lit(False))
-    sides = union(
-        expected.select("order_id", "job_run_id", values().alias("_values"), F.lit(1).alias("_side")),
-        found.select("order_id", "job_run_id", F.when(~is_due, values()).alias("_values"), F.lit(-1).alias("_side")),
-    )
-    differs = (F.sum("_side") != 0) | (F.count("_values") != 2) | (F.min("_values") != F.max("_values"))
+    sides = _sides(expected, found, compared, must_leave)
     stays_theirs = (F.count(F.when(~by_another_job(), 1)) == 0) & (F.min("_side") == -1)
     ids = save(
-        "differing", sides.groupBy("order_id").agg((differs & ~stays_theirs).alias("_differs")).where(F.col("_differs"))
+        "differing",
+        sides.groupBy("order_id").agg((_differs() & ~stays_theirs).alias("_differs")).where(F.col("_differs")),
     )
 
     returning = save("returning", _as_stored(versions, of_orders(expected, ids)))
     return Repair(save("leaving", of_orders(versions.narrow(stored), returning if is_append_only else ids)), returning)
+
+
+def doubtful_orders(versions: Versions, scratch_id: str, table: str, must_leave: Column | None, rows: int) -> DataFrame:
+    """The `_hash` of each order but those that have one version, and just that in the table, which has `rows` rows.
+
+    It reads the tables once. Only these orders need `plan_repair`, which reads them again for each share.
+    """
+    warehouse = versions.warehouse
+    every = union(versions.promoted(), versions.of_other_jobs(table))
+    is_odd = ~F.col("_kind").isin(WHOLE, FORCED)
+    found = versions.read(table).where(F.col("order_id").isNotNull())
+    sides = _sides(every, found, compared_columns(warehouse) + FILE_COLUMNS, must_leave, is_odd)
+    sides = sides.select(F.xxhash64("order_id").alias("order_id"), "_values", "_side")
+    sides = warehouse.store.save_scratch(scratch_id, "sides", sides)
+
+    def doubtful(part: int, share: Narrow) -> DataFrame:
+        orders = share(sides).groupBy(F.col("order_id").alias("_hash")).agg(_differs().alias("_differs"))
+        return warehouse.store.save_scratch(scratch_id, f"doubtful_{part}", orders.where("_differs").select("_hash"))
+
+    return union(*starmap(doubtful, enumerate(shares_of_orders(warehouse, rows))))
+
+
+def _sides(
+    expected: DataFrame, found: DataFrame, compared: list[str], must_leave: Column | None, is_odd: Column | None = None
+) -> DataFrame:
+    """The rows of both, each with its `_side` and a hash of its `_values`, which is null if it can equal no other."""
+
+    def side(rows: DataFrame, sign: int, equals_none: Column | None) -> DataFrame:
+        # The hash skips a null, which would make (1, null) equal to (null, 1).
+        values = F.xxhash64(*compared, *(F.col(name).isNull() for name in compared))
+        values = values if equals_none is None else F.when(~F.coalesce(equals_none, F.lit(False)), values)
+        return rows.select("order_id", "job_run_id", values.alias("_values"), F.lit(sign).alias("_side"))
+
+    return union(side(expected, 1, is_odd), side(found, -1, must_leave))
+
+
+def _differs() -> Column:
+    """Whether an order's rows in `_sides` are anything but an equal one on each side."""
+    is_pair = (F.count("*") == 2) & (F.sum("_side") == 0) & (F.count("_values") == 2)
+    return ~is_pair | (F.min("_values") != F.max("_values"))
 
 
 def apply_repair(warehouse: Warehouse, table: str, repair: Repair, is_append_only: bool = False) -> None:
