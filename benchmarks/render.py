@@ -41,8 +41,17 @@ def _csv(records: Records, style: str) -> pa.Array:
 def _json(records: Records, style: str) -> pa.Array:
     members: list[pa.Array | str] = []
     for name, value in _fields(records, style, "jsonl").items():
-        members += [f'"{name}":', value, ","] if name in MONEY else [f'"{name}":"', value, '",']
-    items = [concat('{"sku":"', s, '","quantity":', q, ',"unit_price":', p, "}") for s, q, p in _items(records)]
+        is_number = name in MONEY and style != "text-amounts"
+        token = value if is_number else concat('"', value, '"')
+        if (name, style) == ("order_ts", "mixed-times"):
+            is_epoch = (scramble(records.index, 99) % 2 == 0) & (records.fault != Fault.IMPOSSIBLE_DATE)
+            token = pc.if_else(is_epoch, digits(FIRST_SECOND + records.index * SECONDS_PER_RECORD), token)
+        members += [f'"{name}":', token, ","]
+    quote = '"' if style == "text-amounts" else ""
+    items = [
+        concat('{"sku":"', sku, '","quantity":', quantity, f',"unit_price":{quote}', price, quote + "}")
+        for sku, quantity, price in _items(records)
+    ]
     return concat("{", *members, '"items":[', join_items(records, items, ","), "]}")
 
 
@@ -61,7 +70,11 @@ def _fields(records: Records, style: str, file_format: Format) -> dict[str, pa.A
         spoil(Fault.IMPOSSIBLE_DATE, "2023-02-30T10:00:00Z", moments),
         pa.array(STATUSES).take(records.status % len(STATUSES)),
         spoil(Fault.LONG_CURRENCY, "EURO", pa.array(CURRENCIES).take(records.currency)),
-        spoil(Fault.UNREADABLE_AMOUNT, "#VALUE!" if file_format == "csv" else '"#VALUE!"', total),
+        spoil(
+            Fault.UNREADABLE_AMOUNT,
+            "#VALUE!" if file_format == "csv" or style == "text-amounts" else '"#VALUE!"',
+            total,
+        ),
         money(records.discount, point),
         money(records.tax, point),
     ]

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Numbers = NDArray[np.int64]
-Style = Literal["plain", "wide", "gzipped", "array-json", "line-items", "decimal-commas"]
+Style = Literal["plain", "wide", "gzipped", "array-json", "line-items", "decimal-commas", "mixed-times", "text-amounts"]
 Form = Literal["shopify", "amazon", "parquet", "xlsx"]  # these have no bad records
 Format = Literal["csv", "jsonl"]
 
