@@ -1,6 +1,7 @@
 """Respells the amount columns of a set of records, with the help of each record's currency."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ import pyarrow.compute as pc
 from orders_platform.intake.record_set import RecordSet
 from orders_platform.intake.values import amounts
 from orders_platform.intake.values.currency_signs import contradicts, named_currency
+from orders_platform.intake.values.digit_shapes import for_each_distinct, respelled_by_shape, shapes_of
 from orders_platform.intake.values.errors import Unreadable
 from orders_platform.intake.values.respelling import has_only, respelled
 from orders_platform.model.currencies import decimals_of
@@ -18,6 +20,7 @@ TEXT = pa.string()
 NOT_MONEY = ("quantity", "line_discount_rate")
 DIGITS_AND_MARKS = b"-0123456789.,' "
 NOT_A_DIGIT = r"[^-0-9.,' ]"
+WORTH_SHAPES = 200  # values
 
 
 class Amounts(NamedTuple):
@@ -55,6 +58,10 @@ class AmountReader:
         if not column.are_plain:
             point = "." if column.are_numbers else self.feed.decimal_separator
             plain = pc.match_substring_regex(values, amounts.PLAIN[point])
+            if plain.false_count >= WORTH_SHAPES:
+                odd = pc.if_else(plain, None, values)
+                done = respelled_by_shape(odd, partial(amounts.respell, point=point))
+                values, plain = pc.coalesce(done, values), pc.or_(plain, pc.is_valid(done))
             values = respelled(values, plain, amounts.respell, reject, point, separator_at)
         if self.feed.minor_units and self._is_money(field):
             return self._in_whole_units(column._replace(values=values))
@@ -63,18 +70,18 @@ class AmountReader:
     def _read_currency_signs(self, column: Amounts) -> None:
         """Takes a missing currency from these amounts, and rejects those that contradict their record's."""
         signed = pc.indices_nonzero(pc.match_substring_regex(column.values, NOT_A_DIGIT)).to_numpy()
-        rows = column.rows[signed]
-        named: dict[int, str | None] = {}
-        stated = self.currencies.take(rows).to_pylist()
-        for row, currency, text in zip(rows.tolist(), stated, column.values.take(signed).to_pylist(), strict=True):
-            if not amounts.is_amount(text):
-                continue
-            if not (currency := (currency or named.get(row) or self.feed.currency or "").upper()):
-                named[row] = named_currency(text)
-            elif contradicts(text, currency):
-                fault = f"is not in the order's currency, {currency[:10]}"
-                self.records.reject_value(row, column.field, text, fault, "other_currency")
-        self.currencies = pc.coalesce(self.currencies, self.records.sparse(named)) if named else self.currencies
+        texts, rows = column.values.take(signed), column.rows[signed]
+        shapes = shapes_of(texts)
+        if not self.feed.currency and self.currencies.null_count:
+            named = for_each_distinct(shapes, _named, TEXT)
+            naming = np.flatnonzero(named.is_valid())
+            named_rows, firsts = np.unique(rows[naming], return_index=True)
+            self.currencies = pc.coalesce(self.currencies, self.records.spread(named.take(naming[firsts]), named_rows))
+        currencies = pc.utf8_upper(self.currencies.take(rows).fill_null(self.feed.currency or ""))
+        pairs = pc.binary_join_element_wise(shapes, currencies, "\0")
+        for at in pc.indices_nonzero(for_each_distinct(pairs, _contradicts, pa.bool_())).to_pylist():
+            fault = f"is not in the order's currency, {currencies[at].as_py()[:10]}"
+            self.records.reject_value(int(rows[at]), column.field, texts[at].as_py(), fault, "other_currency")
 
     def _in_whole_units(self, column: Amounts) -> pa.Array:
         field, values, rows = column[:3]
@@ -113,3 +120,12 @@ class AmountReader:
 
     def _is_money(self, field: str) -> bool:
         return field not in NOT_MONEY and self.records.layout.extra_columns.get(field) != "integer"
+
+
+def _named(text: str) -> str | None:
+    return named_currency(text) if amounts.is_amount(text) else None
+
+
+def _contradicts(pair: str) -> bool:
+    text, _, currency = pair.rpartition("\0")
+    return bool(currency) and amounts.is_amount(text) and contradicts(text, currency)

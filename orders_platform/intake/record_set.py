@@ -1,6 +1,6 @@
 """The records that go into one Arrow batch: which file each came from, and what is wrong with it."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -42,11 +42,15 @@ class RecordSet:
 
     def sparse(self, texts: Mapping[int, str | None]) -> pa.Array:
         """A column with these texts at their rows, and null elsewhere."""
-        if not texts:
-            return pa.nulls(self.size, pa.string())
+        return self.spread(pa.array(texts.values(), pa.string()), list(texts))
+
+    def spread(self, values: pa.Array, rows: Collection[int]) -> pa.Array:
+        """A column with these values at these rows, and null elsewhere."""
+        if not len(values):
+            return pa.nulls(self.size, values.type)
         indices = np.full(self.size, -1, np.int32)
-        indices[list(texts)] = np.arange(len(texts))
-        return pa.array(texts.values(), pa.string()).take(pa.array(indices, mask=indices < 0))
+        indices[np.asarray(rows)] = np.arange(len(values))
+        return values.take(pa.array(indices, mask=indices < 0))
 
     def reject(self, row: int, problem: str, code: str = "bad_record") -> None:
         self.problems.setdefault(row, {})[problem] = code

@@ -1,4 +1,8 @@
-"""Folds the rows of a line-item file into one record for each order."""
+"""Folds the rows of a line-item file into one record for each order.
+
+Sail keeps an object for each order to work out `collect_set`, `try_sum`, `first` or the maximum of booleans, which
+takes several times the time and memory of the aggregates that are used here.
+"""
 
 from collections.abc import Sequence
 
@@ -33,19 +37,19 @@ def fold_line_items(rows: DataFrame, settings: Settings, feeds: Sequence[Feed]) 
     amounts = built_in_amounts(settings.extra_columns)
     special = _problems(amounts, feeds) | {
         "record_number": F.min("record_number"),
-        "_deleted": F.max("_deleted"),
+        "_deleted": _any(F.col("_deleted")),
         "item_count": F.sum("item_count"),
         "_gross": _sum(F.col("_gross"), F.col("item_count").isNotNull()),
-        "_has_item_discount": F.max("_has_item_discount"),
+        "_has_item_discount": _any(F.col("_has_item_discount")),
         "_item_discount": _sum(F.col("_item_discount"), F.col("_has_item_discount")),
-        "_has_item_tax": F.max("_has_item_tax"),
+        "_has_item_tax": _any(F.col("_has_item_tax")),
         "_item_tax": _sum(F.col("_item_tax"), F.col("_has_item_tax")),
     }
     if field_kinds(settings.extra_columns)["updated_at"] == "timestamp":
         special["updated_at"] = _latest("updated_at", zone_of(feeds))
     if any(feed.rows_add_up for feed in feeds):
         special |= {
-            name: F.when(F.max(rows_add_up(feeds)), _sum_as_text(name)).otherwise(_first(name)) for name in amounts
+            name: F.when(_any(rows_add_up(feeds)), _sum_as_text(name)).otherwise(_first(name)) for name in amounts
         }
     texts = [name for name in rows.columns if name not in {*keys, *special, "items", "_refunded_at"}]
     folded = rows.groupBy(*keys, *apart).agg(
@@ -67,7 +71,7 @@ def _problems(amounts: Sequence[str], feeds: Sequence[Feed]) -> dict[str, Column
     ]
     numbered = F.concat(F.lit("record "), F.col("record_number").cast("string"), F.lit(": "), F.col("problem"))
     of_rows = F.array_join(F.slice(F.sort_array(F.collect_list(numbered)), 1, 20), "; ")
-    codes_of_rows = F.array_join(F.sort_array(F.collect_set("_problem_codes")), ",")
+    codes_of_rows = F.array_join(F.sort_array(F.array_distinct(F.collect_list("_problem_codes"))), ",")
     disagrees = F.when(F.coalesce(*disagreements).isNotNull(), "rows_disagree")
     return {
         "problem": F.nullif(F.concat_ws("; ", F.nullif(of_rows, F.lit("")), *disagreements), F.lit("")),
@@ -95,8 +99,12 @@ def _latest(name: str, zone: Column | None) -> Column:
 def _sum(amount: Column, expected: Column) -> Column:
     """Null if it is too large, or if a row that is `expected` to have the amount has none."""
     complete = F.count_if(expected & amount.isNull()) == 0
-    fits = F.sum(F.abs(amount.cast("double"))) < 1e17
-    return F.when(complete & fits, exact(F.try_sum(amount)))
+    whole = amount.cast("long").cast("decimal(16,0)")  # added apart, neither part can overflow
+    return F.when(complete, exact(exact(F.sum(whole)) + exact(F.sum((amount - whole).cast("decimal(21,20)")))))
+
+
+def _any(condition: Column) -> Column:
+    return F.max(condition.cast("int")) == 1
 
 
 def _sum_as_text(name: str) -> Column:
