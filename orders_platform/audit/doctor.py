@@ -9,7 +9,7 @@ import msgspec
 
 from orders_platform.engines.on_worker import on_worker
 from orders_platform.errors import OrdersError
-from orders_platform.intake.reader import Assignment, FileSummary, read_files
+from orders_platform.intake.reader import Assignment, FileSummary, How, read_files
 from orders_platform.lakehouse.erasures import require_erasures_finished
 from orders_platform.lakehouse.ledger import History
 from orders_platform.lakehouse.lock import require_store
@@ -123,12 +123,12 @@ def _worker(warehouse: Warehouse, files: list[Found]) -> Outcome:
     settings = warehouse.settings
     file = min(files, key=lambda found: (found.size == 0, found.size))
     assignment = Assignment(0, file, settings.feed_index(file.relative_path))
-    source, feeds, extras = settings.source, settings.all_feeds, settings.extra_columns
+    source, how = settings.source, How.of(settings, settings.all_feeds)
 
     # Nested, so that it travels by value and a worker imports nothing but the reader.
     def read() -> tuple[int, FileSummary]:
         records = 0
-        for batch in read_files(source, [assignment], feeds, extras):
+        for batch in read_files(source, [assignment], how):
             records += len(batch) - batch["record_number"].null_count
         return records, msgspec.json.decode(batch["summary"][0].as_py(), type=FileSummary)
 

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from orders_platform.intake.record_set import RecordSet
+from orders_platform.intake.record_set import RecordSet, spread
 from orders_platform.intake.values import amounts
 from orders_platform.intake.values.currency_signs import contradicts, named_currency
 from orders_platform.intake.values.digit_shapes import for_each_distinct, respelled_by_shape, shapes_of
@@ -76,7 +76,8 @@ class AmountReader:
             named = for_each_distinct(shapes, _named, TEXT)
             naming = np.flatnonzero(named.is_valid())
             named_rows, firsts = np.unique(rows[naming], return_index=True)
-            self.currencies = pc.coalesce(self.currencies, self.records.spread(named.take(naming[firsts]), named_rows))
+            named = spread(named.take(naming[firsts]), named_rows, self.records.size)
+            self.currencies = pc.coalesce(self.currencies, named)
         currencies = pc.utf8_upper(self.currencies.take(rows).fill_null(self.feed.currency or ""))
         pairs = pc.binary_join_element_wise(shapes, currencies, "\0")
         for at in pc.indices_nonzero(for_each_distinct(pairs, _contradicts, pa.bool_())).to_pylist():

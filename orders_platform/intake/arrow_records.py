@@ -10,20 +10,19 @@ import pyarrow.compute as pc
 from orders_platform.intake.amount_columns import AmountReader, Amounts
 from orders_platform.intake.chunks import Chunk
 from orders_platform.intake.deletions import DELETED, mark_deletions
-from orders_platform.intake.record_set import Piece, RecordSet
+from orders_platform.intake.record_set import RecordSet, sparse
 from orders_platform.intake.time_columns import time_columns
 from orders_platform.intake.values import ids
 from orders_platform.intake.values.line_discounts import before_discounts
 from orders_platform.intake.values.respelling import all_bytes, has_only
 from orders_platform.model.fields import AMOUNT_FIELDS, ITEM_FIELDS, ORDER_FIELDS, TIME_FIELDS, fields_of_kind
 
-__all__ = ["BatchBuilder", "Columns", "Piece", "kind_of", "record_batch", "record_schema"]
-
 TEXT = pa.string()
 NO_TEXT = pa.scalar(None, TEXT)
 VISIBLE = bytes(range(0x21, 0x7F))  # ASCII without spaces
 ITEM = pa.struct([(field, TEXT) for field in ITEM_FIELDS])
 RESPELLED = (*TIME_FIELDS, *AMOUNT_FIELDS)  # these also travel as they were sent, for the quarantine
+UPDATES = "_updates"  # the `updated_at` of each row of an order, where they differ
 
 Columns = dict[str, pa.Array]  # those of `record_schema` that a batch has values in
 
@@ -33,7 +32,7 @@ def record_schema(extra_columns: Iterable[str]) -> pa.Schema:
     fields = dict.fromkeys([*ORDER_FIELDS, *extra_columns])
     text = [*fields, *(f"_{field}_sent" for field in RESPELLED), "problem", "_problem_codes", "line", "summary"]
     place = [("file_id", pa.int32()), ("_feed", pa.int32()), ("record_number", pa.int64())]
-    others = [("items", pa.list_(ITEM)), ("item_count", pa.int64()), (DELETED, pa.bool_())]
+    others = [("items", pa.list_(ITEM)), ("item_count", pa.int64()), (DELETED, pa.bool_()), (UPDATES, pa.list_(TEXT))]
     return pa.schema([*place, *((name, TEXT) for name in text), *others])
 
 
@@ -59,9 +58,9 @@ class BatchBuilder(RecordSet):
             "file_id": pa.array(np.array([piece.file_id for piece in self.pieces], np.int32)[self.piece_of]),
             "_feed": pa.array(np.full(self.size, feed, np.int32)),
             "record_number": pa.array(np.concatenate([piece.record_numbers() for piece in self.pieces])),
-            "problem": self.sparse({row: "; ".join(p)[:2000] for row, p in self.problems.items()}),
-            "_problem_codes": self.sparse({row: ",".join(p.values()) for row, p in self.problems.items()}),
-            "line": self.sparse(self.lines),
+            "problem": sparse({row: "; ".join(p)[:2000] for row, p in self.problems.items()}, self.size),
+            "_problem_codes": sparse({row: ",".join(p.values()) for row, p in self.problems.items()}, self.size),
+            "line": sparse(self.lines, self.size),
         }
         return {name: column for name, column in columns.items() if column.null_count < self.size}
 

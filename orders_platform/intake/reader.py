@@ -4,18 +4,21 @@ import heapq
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, islice
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import msgspec
 import pyarrow as pa
 
-from orders_platform.intake.arrow_records import BatchBuilder, Columns, Piece, kind_of, record_batch, record_schema
+from orders_platform.intake.arrow_records import BatchBuilder, Columns, kind_of, record_batch, record_schema
 from orders_platform.intake.chunks import Chunk, Refused
 from orders_platform.intake.column_mapping import Layout, Shape, canonical
 from orders_platform.intake.discovery import look_up
+from orders_platform.intake.line_items import fold_line_items
 from orders_platform.intake.order_file import OrderFile
+from orders_platform.intake.record_set import Piece
 from orders_platform.intake.senders.recognition import Recognised, may_be_recognised, recognise, until_recognised
 from orders_platform.model.files import Found
+from orders_platform.settings import Settings
 from orders_platform.settings.feeds import Feed
 from orders_platform.settings.senders import Sender
 
@@ -34,6 +37,19 @@ class Assignment(msgspec.Struct, frozen=True):
     found: Found
     feed: int
     skip_if_hash: str | None = None
+
+
+class How(NamedTuple):
+    """What reading needs of the settings."""
+
+    feeds: Sequence[Feed]
+    extra_columns: Mapping[str, str] = {}
+    senders: Sequence[Sender] = ()  # the project's own
+    reversal_statuses: Sequence[str] = ()
+
+    @classmethod
+    def of(cls, settings: Settings, feeds: Sequence[Feed]) -> "How":
+        return cls(feeds, settings.extra_columns, settings.senders, settings.rules.reversal_statuses)
 
 
 class FileSummary(msgspec.Struct, omit_defaults=True):
@@ -68,34 +84,23 @@ def share_out(assignments: Sequence[Assignment], workers: int) -> list[list[Assi
     return [sorted(share, key=lambda a: a.file_id) for share in shares]
 
 
-def read_files(
-    source: str,
-    assignments: Sequence[Assignment],
-    feeds: Sequence[Feed],
-    extra_columns: Mapping[str, str],
-    senders: Sequence[Sender] = (),
-) -> Iterator[pa.RecordBatch]:
-    """The files' records and summaries. `senders` are the project's own."""
-    schema = record_schema(extra_columns)
-    return (record_batch(some, schema) for some in read_columns(source, assignments, feeds, extra_columns, senders))
+def read_files(source: str, assignments: Sequence[Assignment], how: How) -> Iterator[pa.RecordBatch]:
+    """The files' records and summaries."""
+    schema = record_schema(how.extra_columns)
+    return (record_batch(columns, schema) for columns in read_columns(source, assignments, how))
 
 
-def read_columns(
-    source: str,
-    assignments: Sequence[Assignment],
-    feeds: Sequence[Feed],
-    extra_columns: Mapping[str, str],
-    senders: Sequence[Sender],
-) -> Iterator[Columns]:
+def read_columns(source: str, assignments: Sequence[Assignment], how: How) -> Iterator[Columns]:
     """As `read_files`, without the columns that are empty."""
-    layouts = [Layout(until_recognised(feed), extra_columns) for feed in feeds]
+    layouts = [Layout(until_recognised(feed), how.extra_columns) for feed in how.feeds]
     for start in range(0, len(assignments), BATCH_FILES):
-        yield from _Reading(source, layouts, senders).run(assignments[start : start + BATCH_FILES])
+        yield from _Reading(source, layouts, how).run(assignments[start : start + BATCH_FILES])
 
 
 class _Reading:
-    def __init__(self, source: str, layouts: list[Layout], senders: Sequence[Sender]) -> None:
-        self.source, self.layouts, self.senders = source, layouts, senders
+    def __init__(self, source: str, layouts: list[Layout], how: How) -> None:
+        self.source, self.layouts, self.how = source, layouts, how
+        self.line_items: dict[int, list[Columns]] = {}  # by feed; they are folded once their files have ended
         self.waiting: dict[tuple[int, tuple], list[Piece]] = {}  # by feed and kind
         self.waiting_records: Counter[tuple[int, tuple]] = Counter()
         self.waiting_bytes = 0
@@ -149,7 +154,7 @@ class _Reading:
             chunks = chain(list(islice(chunks, 1)), chunks)
         except Refused as refusal:
             chunks = _refusing(refusal)
-        return recognise(shape, file.layout.feed, self.senders), chunks
+        return recognise(shape, file.layout.feed, self.how.senders), chunks
 
     def _add(self, feed: int, piece: Piece) -> Iterator[Columns]:
         """Builds the commonest kind of records when enough wait. Rare kinds go on waiting, as each batch has a cost."""
@@ -157,14 +162,23 @@ class _Reading:
         self.waiting.setdefault(key, []).append(piece)
         self.waiting_records[key] += piece.chunk.size
         if self.waiting_records.total() >= BATCH_RECORDS:
-            yield self._build(self.waiting_records.most_common(1)[0][0])
+            yield from self._build(self.waiting_records.most_common(1)[0][0])
 
-    def _build(self, key: tuple[int, tuple]) -> Columns:
+    def _build(self, key: tuple[int, tuple]) -> Iterator[Columns]:
+        feed, layout = key[0], self.layouts[key[0]]
         del self.waiting_records[key]
-        return BatchBuilder(self.waiting.pop(key), self.layouts[key[0]]).build(key[0])
+        columns = BatchBuilder(self.waiting.pop(key), layout).build(feed)
+        if layout.feed.grain == "line_item":
+            self.line_items.setdefault(feed, []).append(columns)
+        else:
+            yield columns
 
     def _flush(self) -> Iterator[Columns]:
-        yield from map(self._build, list(self.waiting))
+        """Hands over all that waits. It is called only between files."""
+        for key in list(self.waiting):
+            yield from self._build(key)
+        for feed in list(self.line_items):
+            yield from fold_line_items(self.line_items.pop(feed), self.layouts[feed], self.how.reversal_statuses)
         # Building may read a file again, so only now can it be known to have stood still.
         for assignment, file, summary in self.unconfirmed:
             if summary.outcome != "deferred" and (file.lost or not self._stood_still(assignment.found)):

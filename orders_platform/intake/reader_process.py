@@ -6,16 +6,14 @@ import socket
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 import pyarrow as pa
 
 from orders_platform.intake import limits
 from orders_platform.intake.arrow_records import record_batch, record_schema
 from orders_platform.intake.formats.registry import suffix_of
-from orders_platform.intake.reader import Assignment, reading_cost
-from orders_platform.settings.feeds import Feed
-from orders_platform.settings.senders import Sender
+from orders_platform.intake.reader import Assignment, How, reading_cost
 
 WORTH_A_PROCESS = 32 << 20  # of `reading_cost`; starting one takes about as long as reading this much
 PROCESS_BYTES = 250 << 20  # Python, Arrow and a few blocks of records
@@ -33,13 +31,7 @@ def processes_for(assignments: Sequence[Assignment], tasks: int, memory_gb: floa
     return min(processes, int(memory_gb * 2**30 / 2) // (PROCESS_BYTES + DOCUMENT_FACTOR * largest))
 
 
-def read_files_in_process(
-    source: str,
-    assignments: Sequence[Assignment],
-    feeds: Sequence[Feed],
-    extra_columns: Mapping[str, str],
-    senders: Sequence[Sender] = (),
-) -> Iterator[pa.RecordBatch]:
+def read_files_in_process(source: str, assignments: Sequence[Assignment], how: How) -> Iterator[pa.RecordBatch]:
     """As `read_files`. If this process is killed, the other ends at its next batch, which nothing takes."""
     environment = (
         KEEP_FREED_MEMORY | os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"}
@@ -53,8 +45,8 @@ def read_files_in_process(
                 command, stdin=theirs.fileno(), stdout=log, stderr=log, env=environment, process_group=0
             )
         try:
-            ours.sendall(pickle.dumps((source, assignments, feeds, extra_columns, senders)))
-            schema = record_schema(extra_columns)
+            ours.sendall(pickle.dumps((source, assignments, how)))
+            schema = record_schema(how.extra_columns)
             while batches.peek(1):
                 yield record_batch(pickle.load(batches), schema)
         except (OSError, EOFError, pickle.UnpicklingError):

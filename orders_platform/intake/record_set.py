@@ -40,20 +40,22 @@ class RecordSet:
     def file_of(self, row: int) -> OrderFile:
         return self.pieces[self.piece_of[row]].file
 
-    def sparse(self, texts: Mapping[int, str | None]) -> pa.Array:
-        """A column with these texts at their rows, and null elsewhere."""
-        return self.spread(pa.array(texts.values(), pa.string()), list(texts))
-
-    def spread(self, values: pa.Array, rows: Collection[int]) -> pa.Array:
-        """A column with these values at these rows, and null elsewhere."""
-        if not len(values):
-            return pa.nulls(self.size, values.type)
-        indices = np.full(self.size, -1, np.int32)
-        indices[np.asarray(rows)] = np.arange(len(values))
-        return values.take(pa.array(indices, mask=indices < 0))
-
     def reject(self, row: int, problem: str, code: str = "bad_record") -> None:
         self.problems.setdefault(row, {})[problem] = code
 
     def reject_value(self, row: int, field: str, text: str, fault: str, code: str) -> None:
         self.reject(row, f"{field} {shown(text)} {fault}", code)
+
+
+def sparse(texts: Mapping[int, str], size: int) -> pa.Array:
+    """A column with these texts at their rows, and null elsewhere."""
+    return spread(pa.array(texts.values(), pa.string()), list(texts), size)
+
+
+def spread(values: pa.Array, rows: Collection[int], size: int) -> pa.Array:
+    """A column with these values at these rows, and null elsewhere."""
+    if not len(values):
+        return pa.nulls(size, values.type)
+    indices = np.full(size, -1, np.int32)
+    indices[np.asarray(rows)] = np.arange(len(values))
+    return values.take(pa.array(indices, mask=indices < 0))

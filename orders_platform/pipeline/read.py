@@ -1,7 +1,7 @@
 """Step 2: reads the batch's files on the workers, types their records, and gives each reject its reasons."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial, reduce
+from functools import partial
 
 import msgspec
 import pyarrow as pa
@@ -14,7 +14,7 @@ from orders_platform.engines.sail_server import memory_gb
 from orders_platform.errors import Blocked
 from orders_platform.intake.arrow_records import record_schema
 from orders_platform.intake.erasing.rows import Eraser
-from orders_platform.intake.reader import Assignment, read_files, reading_cost, share_out
+from orders_platform.intake.reader import Assignment, How, read_files, share_out
 from orders_platform.intake.reader_process import processes_for, read_files_in_process
 from orders_platform.intake.senders.recognition import feed_for
 from orders_platform.lakehouse.erasures import eraser_for
@@ -72,7 +72,8 @@ def read_records(
 
     def read(file_ids: Sequence[int], feeds: Sequence[Feed]) -> DataFrame:
         assignments = [_assignment(n, batch.files[n], feeds.index(feed_of[n])) for n in file_ids]
-        return _normalized(spark, settings, batch.source, assignments, feeds, currencies, eraser)
+        records = _text_records(spark, settings, batch.source, assignments, feeds, eraser)
+        return normalize(records, settings, currencies, feeds)
 
     feed_of = [settings.all_feeds[settings.feed_index(file.found.relative_path)] for file in batch.files]
     rows = keep("normalized", read(range(len(batch.files)), settings.all_feeds))
@@ -122,50 +123,28 @@ def _distinct(feeds: Iterable[Feed]) -> list[Feed]:
     return list({msgspec.json.encode(feed): feed for feed in feeds}.values())
 
 
-def _normalized(
-    spark: SparkSession,
-    settings: Settings,
-    source: str,
-    assignments: Sequence[Assignment],
-    feeds: Sequence[Feed],
-    currencies: Sequence[str] | None,
-    eraser: Eraser | None,
-) -> DataFrame:
-    """The records of these files, and after each file a row with its `summary`."""
-    by_grain: dict[bool, list[Assignment]] = {}
-    for assignment in assignments:
-        by_grain.setdefault(feeds[assignment.feed].grain == "line_item", []).append(assignment)
-    parts, whole = [], sum(map(reading_cost, assignments))
-    for line_items, share in by_grain.items():
-        fraction = sum(map(reading_cost, share)) / whole
-        records = _text_records(spark, settings, source, share, feeds, fraction, eraser)
-        parts.append(normalize(records, settings, currencies, line_items, feeds))
-    return reduce(lambda one, other: one.unionByName(other), parts)
-
-
 def _text_records(
     spark: SparkSession,
     settings: Settings,
     source: str,
     assignments: list[Assignment],
     feeds: Sequence[Feed],
-    fraction: float,
     eraser: Eraser | None,
 ) -> DataFrame:
-    """The files' records as text, read with this fraction of the engine's reader tasks and memory."""
-    engine, extras, senders = engine_for(settings), settings.extra_columns, settings.senders
-    tasks, read = max(1, round(engine.reader_tasks() * fraction)), read_files
+    """The files' records as text, and after each file a row with its `summary`."""
+    engine, how = engine_for(settings), How.of(settings, feeds)
+    tasks, read = engine.reader_tasks(), read_files
     if engine.tasks_are_threads:
-        processes = processes_for(assignments, tasks, memory_gb(settings) * fraction)
+        processes = processes_for(assignments, tasks, memory_gb(settings))
         tasks, read = (processes, read_files_in_process) if processes > 1 else (1, read_files)
     shares = [msgspec.msgpack.encode(share) for share in share_out(assignments, tasks)]
 
     def read_shares(numbers: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for number in (number for batch in numbers for number in batch[0].to_pylist()):
             share = msgspec.msgpack.decode(shares[number], type=list[Assignment])
-            records = read(source, share, feeds, extras, senders)
+            records = read(source, share, how)
             yield from map(eraser.rows, records) if eraser else records
 
-    schema = from_arrow_schema(record_schema(extras))
+    schema = from_arrow_schema(record_schema(settings.extra_columns))
     # A range, unlike a repartition, puts exactly one share in each task.
     return spark.range(0, len(shares), 1, len(shares)).mapInArrow(read_shares, schema)  # type: ignore[arg-type]

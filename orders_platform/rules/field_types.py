@@ -28,6 +28,19 @@ def with_feed_defaults(records: DataFrame, feeds: Sequence[Feed]) -> DataFrame:
     })  # fmt: skip
 
 
+def with_latest_update(records: DataFrame, feeds: Sequence[Feed]) -> DataFrame:
+    """Gives an order whose rows differ in `updated_at` the latest. One that is no time wins, and rejects the order."""
+    if not any(feed.grain == "line_item" for feed in feeds):
+        return records
+
+    def sortable(text: Column) -> Column:
+        nineteen_digits = (F.unix_micros(timestamp(text, zone_of(feeds))) + 2 * 10**18).cast("string")
+        return F.when(text.isNotNull(), F.concat(F.coalesce(nineteen_digits, F.lit("9" * 19)), text))
+
+    latest = F.substr(F.array_max(F.transform("_updates", sortable)), F.lit(20))
+    return records.withColumn("updated_at", F.when(F.col("_updates").isNull(), F.col("updated_at")).otherwise(latest))
+
+
 def with_types(records: DataFrame, settings: Settings, feeds: Sequence[Feed]) -> DataFrame:
     """Types the fields. `_NAME_plain` keeps the text that the reader made of each, where typing can lose it.
 

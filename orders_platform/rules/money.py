@@ -1,5 +1,7 @@
 """Exact arithmetic on amounts and items. The types are chosen so that no engine rounds or overflows on its own."""
 
+from collections.abc import Callable
+
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
@@ -76,13 +78,17 @@ def _discount(item: Column) -> Column:
 
 def with_item_sums(records: DataFrame) -> DataFrame:
     """Adds `_gross`, `_item_discount` and `_item_tax`, and whether any item has the last two. A bad term gives null."""
-    items, zero = F.col("items"), exact(F.lit("0"))
+    items = F.col("items")
+
+    def total_of(term: Callable[[Column], Column]) -> Column:
+        # The terms come first, as Sail takes a step of `aggregate` for each item of a batch's longest order.
+        return F.aggregate(F.transform(items, term), exact(F.lit("0")), lambda total, one: exact(total + one))
+
     discounted = F.exists(items, lambda item: F.coalesce(item["line_discount"], item["line_discount_rate"]).isNotNull())
     taxed = F.exists(items, lambda item: item["line_tax"].isNotNull())
     counted = records.select("*", discounted.alias("_has_item_discount"), taxed.alias("_has_item_tax"))
-    tax = F.aggregate(items, zero, lambda total, item: exact(total + exact(F.coalesce(item["line_tax"], F.lit("0")))))
-    gross = F.aggregate(items, zero, lambda total, item: exact(total + _gross(item)))
-    discount = F.aggregate(items, zero, lambda total, item: exact(total + _discount(item)))
+    gross, discount = total_of(_gross), total_of(_discount)
+    tax = total_of(lambda item: exact(F.coalesce(item["line_tax"], F.lit("0"))))
     return counted.select(
         "*",
         F.when(F.col("item_count").isNotNull(), gross).alias("_gross"),

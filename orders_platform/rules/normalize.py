@@ -8,9 +8,9 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from orders_platform.model.fields import FIELDS, field_kinds, value_columns
+from orders_platform.rules.by_feed import by_feed
 from orders_platform.rules.faults import Fault, faults, in_year_window
-from orders_platform.rules.field_types import as_sent, with_feed_defaults, with_types
-from orders_platform.rules.line_items import fold_line_items, rows_add_up
+from orders_platform.rules.field_types import as_sent, with_feed_defaults, with_latest_update, with_types
 from orders_platform.rules.local_dates import order_date
 from orders_platform.rules.money import with_item_sums
 from orders_platform.rules.totals import with_totals
@@ -22,7 +22,6 @@ def normalize(
     records: DataFrame,
     settings: Settings,
     currencies: Sequence[str] | None = None,
-    line_items: bool = False,
     feeds: Sequence[Feed] | None = None,
 ) -> DataFrame:
     """One row for each record, where `reason` is null if it is valid. File summaries pass through.
@@ -30,15 +29,14 @@ def normalize(
     The records' `_feed` is a position in `feeds`, which are the settings' own unless given.
     """
     feeds = feeds or settings.all_feeds
-    rows = with_item_sums(records)
-    if line_items:
-        rows = fold_line_items(rows, settings, feeds)
+    rows = with_latest_update(with_item_sums(records), feeds)
     orders = with_totals(with_types(with_feed_defaults(rows, feeds), settings, feeds), settings.rules, feeds)
     orders = orders.withColumn("_deleted", F.coalesce("_deleted", F.lit(False)))
 
     def is_stated(name: str) -> Column:
-        return F.col(f"_{name}_plain").isNotNull() & ~rows_add_up(feeds)
+        return F.col(f"_{name}_plain").isNotNull() & ~by_feed(feeds, lambda feed: feed.rows_add_up, "boolean")
 
+    has_lines = by_feed(feeds, lambda feed: feed.grain == "line_item", "boolean")
     found = faults(settings, feeds, currencies)
     rejected = F.col("record_number").isNotNull() & reduce(or_, (fault.when for fault in found))
     return orders.withColumn("_rejected", rejected).select(
@@ -47,7 +45,7 @@ def normalize(
         *(value.alias(name) for name, value in _values(settings).items()),
         *(F.when(F.col("_rejected"), why).alias(name) for name, why in _reject_columns(found, settings).items()),
         "summary",
-        (F.lit(line_items) & ~is_stated("total_amount") & F.col("total_amount").isNotNull()).alias("_summed_lines"),
+        (has_lines & ~is_stated("total_amount") & F.col("total_amount").isNotNull()).alias("_summed_lines"),
         is_stated("discount_amount").alias("_stated_discount"),
         is_stated("tax_amount").alias("_stated_tax"),
         "_tax_included",

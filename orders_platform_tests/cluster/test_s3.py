@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from orders_platform.intake.discovery import list_source
-from orders_platform.intake.reader import Assignment, read_files
+from orders_platform.intake.reader import Assignment, How, read_files
 from orders_platform.lakehouse.ledger import History
 from orders_platform.lakehouse.state import pending
 from orders_platform_tests.project import sheet
@@ -56,7 +56,7 @@ def test_a_rewrite_within_one_second_is_seen_and_spark_continues(project, s3):
 
     while (first := put(1)).modified != put(2).modified:
         pass
-    *_, stale = read_files(settings.source, [Assignment(0, first, 0)], settings.all_feeds, {})
+    *_, stale = read_files(settings.source, [Assignment(0, first, 0)], How(settings.all_feeds))
     assert "changed while it was read" in stale["summary"][0].as_py()
     orders(project, "run", "--promote")
     with project.warehouse() as warehouse:

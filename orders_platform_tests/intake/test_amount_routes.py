@@ -7,7 +7,7 @@ import pytest
 
 from orders_platform.intake import amount_columns
 from orders_platform.intake.discovery import list_source
-from orders_platform.intake.reader import Assignment, read_files
+from orders_platform.intake.reader import Assignment, How, read_files
 from orders_platform.settings.feeds import Feed
 from orders_platform_tests.project import TS
 
@@ -28,7 +28,7 @@ def test_amounts_read_alike_by_both_routes(tmp_path, monkeypatch, separator):
 
     def read(worth_shapes):
         monkeypatch.setattr(amount_columns, "WORTH_SHAPES", worth_shapes)
-        batches = read_files(str(tmp_path), files, [Feed(match="*", decimal_separator=separator)], {})
+        batches = read_files(str(tmp_path), files, How([Feed(match="*", decimal_separator=separator)]))
         return pa.Table.from_batches(batches).to_pylist()
 
     by_shape = read(1)

@@ -4,7 +4,7 @@ import json
 import pyarrow as pa
 
 from orders_platform.intake.discovery import list_source, look_up
-from orders_platform.intake.reader import Assignment, read_files
+from orders_platform.intake.reader import Assignment, How, read_files
 from orders_platform.settings.feeds import DEFAULT_FEED
 from orders_platform_tests.project import sheet
 
@@ -25,7 +25,7 @@ def test_reading_rejects_leaves_no_batch_for_the_garbage_collector(project):
     gc.disable()
     try:
         before = pa.total_allocated_bytes()
-        assert sum(map(len, read_files(str(project.source), assignments, [DEFAULT_FEED], {}))) == 3
+        assert sum(map(len, read_files(str(project.source), assignments, How([DEFAULT_FEED])))) == 3
         assert pa.total_allocated_bytes() == before
     finally:
         gc.enable()
@@ -37,5 +37,5 @@ def test_a_file_that_changes_or_vanishes_after_listing_is_deferred(project):
     assignments = [Assignment(number, look_up(source, name), 0) for number, name in enumerate(names)]
     project.drop("changed.csv", sheet(A=2))
     paths[1].unlink()
-    summaries = list(read_files(source, assignments, [DEFAULT_FEED], {}))[-1]["summary"].to_pylist()
+    summaries = list(read_files(source, assignments, How([DEFAULT_FEED])))[-1]["summary"].to_pylist()
     assert [json.loads(summary)["outcome"] for summary in summaries] == ["deferred", "deferred", "read"]

@@ -13,7 +13,7 @@ from orders_platform.intake.discovery import list_source
 from orders_platform.intake.formats import json_file
 from orders_platform.intake.formats.json_file import WORTH_A_FORM
 from orders_platform.intake.formats.json_text import CHUNK_RECORDS
-from orders_platform.intake.reader import Assignment, read_files
+from orders_platform.intake.reader import Assignment, How, read_files
 from orders_platform.settings.feeds import DEFAULT_FEED, Feed
 from orders_platform_tests.project import TS, order
 
@@ -41,7 +41,7 @@ FEEDS = [DEFAULT_FEED, Feed(match="*", decimal_separator=",", columns={"customer
 def read(folder, text, feed=DEFAULT_FEED):
     (folder / "a.json").write_bytes(text.encode())
     assignments = [Assignment(0, list_source(str(folder)).files[0], 0)]
-    batches = read_files(str(folder), assignments, [feed], {"gift": "boolean"})
+    batches = read_files(str(folder), assignments, How([feed], {"gift": "boolean"}))
     *rows, summary = pa.Table.from_batches(batches).to_pylist()
     return sorted(rows, key=lambda row: row["record_number"]), msgspec.json.decode(summary["summary"])
 

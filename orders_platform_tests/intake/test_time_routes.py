@@ -8,7 +8,7 @@ import pytest
 
 from orders_platform.intake import time_columns
 from orders_platform.intake.discovery import look_up
-from orders_platform.intake.reader import Assignment, read_files
+from orders_platform.intake.reader import Assignment, How, read_files
 from orders_platform.settings.feeds import Feed
 
 SPELLINGS = [
@@ -36,7 +36,7 @@ def test_both_routes_agree(tmp_path, monkeypatch, pattern):
 
     def read():
         files = [Assignment(0, look_up(str(tmp_path), "a.csv"), 0)]
-        batches = read_files(str(tmp_path), files, [Feed(match="*", timestamp_format=pattern)], {})
+        batches = read_files(str(tmp_path), files, How([Feed(match="*", timestamp_format=pattern)]))
         return pa.Table.from_batches(batches).select(["order_ts", "updated_at", "problem"]).to_pylist()
 
     by_the_hour = read()

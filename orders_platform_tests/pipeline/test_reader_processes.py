@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 
 from orders_platform.intake.discovery import list_source
-from orders_platform.intake.reader import BATCH_RECORDS, COST_OF_OPENING, Assignment, read_files
+from orders_platform.intake.reader import BATCH_RECORDS, COST_OF_OPENING, Assignment, How, read_files
 from orders_platform.intake.reader_process import WORTH_A_PROCESS, processes_for, read_files_in_process
 from orders_platform.model.files import Found
 from orders_platform.settings.feeds import DEFAULT_FEED
@@ -19,7 +19,7 @@ from orders_platform_tests.project import ORDERS, order, sheet
 
 def work(project, feed=0):
     files = sorted(list_source(str(project.source)).files)
-    return str(project.source), [Assignment(n, found, feed) for n, found in enumerate(files)], [DEFAULT_FEED], {}
+    return str(project.source), [Assignment(n, found, feed) for n, found in enumerate(files)], How([DEFAULT_FEED])
 
 
 def readers(pid=None):
