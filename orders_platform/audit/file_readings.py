@@ -1,7 +1,6 @@
 """The times that files were read, and which of them speaks for each file."""
 
 from collections.abc import Collection
-from datetime import datetime
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -18,7 +17,7 @@ class Reading(NamedTuple):
     job_name: str
     file_path: str
     relative_path: str
-    rank_time: datetime
+    rank_time: int  # microseconds
     content_hash: str | None
     feed: str
     outcome: str
@@ -46,7 +45,8 @@ class Readings:
             paths = records.select("ingestion_file_path").distinct().toArrow()[0].cast("string")
             names = rows.filter(pc.is_in(rows["file_path"], paths))["relative_path"]
             rows = rows.filter(pc.is_in(rows["relative_path"], names))
-        every = [Reading(**row) for row in rows.sort_by("job_run_id").to_pylist()]
+        rows = rows.set_column(Reading._fields.index("rank_time"), "rank_time", rows["rank_time"].cast("int64"))
+        every = list(map(Reading, *rows.sort_by("job_run_id").to_pydict().values()))
         promoted_batches = history.at("promoted")
         self.warehouse = warehouse
         self.read = [reading for reading in every if reading.outcome == "read" and reading.job_run_id in history.latest]
