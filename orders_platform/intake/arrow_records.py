@@ -11,6 +11,7 @@ from orders_platform.intake.amount_columns import AmountReader, Amounts
 from orders_platform.intake.chunks import Chunk
 from orders_platform.intake.deletions import DELETED, mark_deletions
 from orders_platform.intake.record_set import RecordSet, sparse
+from orders_platform.intake.short_numbers import ITEM_NUMBERS, ORDER_NUMBERS, item_numbers
 from orders_platform.intake.time_columns import time_columns
 from orders_platform.intake.values import ids
 from orders_platform.intake.values.line_discounts import before_discounts
@@ -20,7 +21,7 @@ from orders_platform.model.fields import AMOUNT_FIELDS, ITEM_FIELDS, ORDER_FIELD
 TEXT = pa.string()
 NO_TEXT = pa.scalar(None, TEXT)
 VISIBLE = bytes(range(0x21, 0x7F))  # ASCII without spaces
-ITEM = pa.struct([(field, TEXT) for field in ITEM_FIELDS])
+ITEM = pa.struct([*((field, TEXT) for field in ITEM_FIELDS), *ITEM_NUMBERS])
 RESPELLED = (*TIME_FIELDS, *AMOUNT_FIELDS)  # these also travel as they were sent, for the quarantine
 UPDATES = "_updates"  # the `updated_at` of each row of an order, where they differ
 
@@ -33,7 +34,7 @@ def record_schema(extra_columns: Iterable[str]) -> pa.Schema:
     text = [*fields, *(f"_{field}_sent" for field in RESPELLED), "problem", "_problem_codes", "line", "summary"]
     place = [("file_id", pa.int32()), ("_feed", pa.int32()), ("record_number", pa.int64())]
     others = [("items", pa.list_(ITEM)), ("item_count", pa.int64()), (DELETED, pa.bool_()), (UPDATES, pa.list_(TEXT))]
-    return pa.schema([*place, *((name, TEXT) for name in text), *others])
+    return pa.schema([*place, *((name, TEXT) for name in text), *others, *ORDER_NUMBERS])
 
 
 def kind_of(chunk: Chunk) -> tuple:
@@ -135,13 +136,13 @@ class BatchBuilder(RecordSet):
 
 def _unmarked(values: pa.Array) -> pa.Array:
     """The values without the exponent by which a parser has marked those that were numbers in their file."""
-    return pc.replace_substring_regex(values, r"(\.[0-9]+)e0$", r"\1") if b"e0" in all_bytes(values) else values
+    return pc.replace_substring_regex(values, r"(\.[0-9]+)e0$", r"\1") if b"e" in all_bytes(values) else values
 
 
 def _as_items(fields: dict[str, pa.Array], size: int) -> pa.StructArray:
     fields = before_discounts(fields)
     arrays = [fields[field] if field in fields else pa.nulls(size, TEXT) for field in ITEM_FIELDS]
-    return pa.StructArray.from_arrays(arrays, fields=list(ITEM))
+    return pa.StructArray.from_arrays([*arrays, *item_numbers(fields, size)], fields=list(ITEM))
 
 
 def _joined(parts: list[dict[str, pa.Array]], sizes: list[int], plain: Collection[str]) -> dict[str, pa.Array]:

@@ -17,12 +17,13 @@ from orders_platform.intake.line_items import fold_line_items
 from orders_platform.intake.order_file import OrderFile
 from orders_platform.intake.record_set import Piece
 from orders_platform.intake.senders.recognition import Recognised, may_be_recognised, recognise, until_recognised
+from orders_platform.intake.short_numbers import with_order_numbers
 from orders_platform.model.files import Found
 from orders_platform.settings import Settings
 from orders_platform.settings.feeds import Feed
 from orders_platform.settings.senders import Sender
 
-BATCH_RECORDS = 16_384
+BATCH_RECORDS = 49_152
 BATCH_FILES = 1000
 BATCH_BYTES = 32 << 20
 COST_OF_OPENING = 100_000
@@ -94,7 +95,8 @@ def read_columns(source: str, assignments: Sequence[Assignment], how: How) -> It
     """As `read_files`, without the columns that are empty."""
     layouts = [Layout(until_recognised(feed), how.extra_columns) for feed in how.feeds]
     for start in range(0, len(assignments), BATCH_FILES):
-        yield from _Reading(source, layouts, how).run(assignments[start : start + BATCH_FILES])
+        for columns in _Reading(source, layouts, how).run(assignments[start : start + BATCH_FILES]):
+            yield with_order_numbers(columns, how.extra_columns)
 
 
 class _Reading:

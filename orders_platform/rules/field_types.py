@@ -7,7 +7,7 @@ from pyspark.sql import functions as F
 
 from orders_platform.model.fields import AMOUNT_FIELDS, FIELDS, TIME_FIELDS, built_in_amounts, field_kinds
 from orders_platform.rules.by_feed import by_feed
-from orders_platform.rules.money import exact, rounded, unrounded
+from orders_platform.rules.money import cents, exact, rounded
 from orders_platform.settings.feeds import Feed
 from orders_platform.settings.model import Settings
 
@@ -56,15 +56,14 @@ def with_types(records: DataFrame, settings: Settings, feeds: Sequence[Feed]) ->
     }
     stored_as = {field.name: field.column for field in FIELDS}
     kinds = {name: kind for name, kind in field_kinds(settings.extra_columns).items() if kind != "string"}
-    orders = records.withColumns(
-        {f"_{name}_plain": F.col(name) for name in (*AMOUNT_FIELDS, *TIME_FIELDS, *kinds)}
-        | {stored_as.get(name, name): typed[kind](F.col(name)) for name, kind in kinds.items()}
-    )
-    amounts = built_in_amounts(settings.extra_columns)
-    return orders.withColumns({
-        f"_{name}_exact": unrounded(F.col(f"_{name}_plain"), F.col(name)) if name in amounts else exact(F.lit(None))
-        for name in AMOUNT_FIELDS
-    })  # fmt: skip
+    columns = {f"_{name}_plain": F.col(name) for name in (*AMOUNT_FIELDS, *TIME_FIELDS, *kinds)}
+    columns |= {stored_as.get(name, name): typed[kind](F.col(name)) for name, kind in kinds.items()}
+    columns |= {f"_{name}_exact": exact(F.lit(None)) for name in AMOUNT_FIELDS}
+    for name in built_in_amounts(settings.extra_columns):
+        short = F.col(f"_short_{name}")  # as the reader has typed it
+        columns[name] = F.when(short.isNull(), columns[name]).otherwise(cents(short, settings.rules.money_scale))
+        columns[f"_{name}_exact"] = F.when(short.isNull(), exact(F.col(name))).otherwise(exact(short))
+    return records.withColumns(columns)
 
 
 def as_sent(name: str, settings: Settings) -> Column:

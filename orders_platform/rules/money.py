@@ -31,11 +31,6 @@ def rounded(amount: Column, currency: Column, money_scale: int) -> Column:
     return cents(result.otherwise(cents(amount)), money_scale)
 
 
-def unrounded(text: Column, amount: Column) -> Column:
-    """As `exact(text)`, given the `rounded` amount. Reading text is slow, and few amounts have a third decimal."""
-    return exact(F.when(text.rlike(r"\.[0-9]{3}"), exact(text)).otherwise(exact(amount)))
-
-
 def part(applies: Column, amount: Column) -> Column:
     """The amount where it applies and is known, and otherwise zero."""
     return F.coalesce(F.when(applies, amount), F.lit(0))
@@ -59,11 +54,9 @@ def times(amount: Column, factor: Column) -> Column:
 
 def _gross(item: Column) -> Column:
     quantity, price = item["quantity"], item["unit_price"]
-    # Nearly every item is short enough for a single product.
-    is_short = (F.length(quantity) <= 4) & (F.length(price) <= 9)
-    short = exact(quantity.try_cast("decimal(7,3)") * price.try_cast("decimal(17,8)"))
-    given = item["line_amount"]
-    return F.when(given.isNotNull(), exact(given)).when(is_short, short).otherwise(times(exact(price), quantity))
+    given, short = item["line_amount"], item["_short_quantity"] * item["_short_unit_price"]
+    long = times(exact(price), quantity)
+    return F.when(given.isNotNull(), exact(given)).when(short.isNotNull(), exact(short)).otherwise(long)
 
 
 def _discount(item: Column) -> Column:

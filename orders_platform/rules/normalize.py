@@ -7,7 +7,7 @@ from operator import or_
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from orders_platform.model.fields import FIELDS, field_kinds, value_columns
+from orders_platform.model.fields import FIELDS, ITEM_FIELDS, field_kinds, value_columns
 from orders_platform.rules.by_feed import by_feed
 from orders_platform.rules.faults import Fault, faults, in_year_window
 from orders_platform.rules.field_types import as_sent, with_feed_defaults, with_latest_update, with_types
@@ -76,8 +76,9 @@ def _reject_columns(found: list[Fault], settings: Settings) -> dict[str, Column]
     codes = F.concat_ws(",", *(F.when(fault.when, fault.code) for fault in found))
     codes = F.when(unparsed, F.col("_problem_codes")).otherwise(codes)
     sent = [as_sent(name, settings).alias(name) for name in field_kinds(settings.extra_columns)]
+    items = F.transform("items", lambda item: F.struct(*(item[name].alias(name) for name in ITEM_FIELDS)))
     return {
         "reason": F.when(unparsed, F.col("problem")).otherwise(reasons),
         "reject_codes": F.array_join(F.array_distinct(F.split(codes, ",")), ","),
-        "raw_record": F.coalesce("line", F.to_json(F.struct(*sent, "items"))),
+        "raw_record": F.coalesce("line", F.to_json(F.struct(*sent, items.alias("items")))),
     }
