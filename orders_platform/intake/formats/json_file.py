@@ -130,7 +130,7 @@ def _read_by_form(block: Block, finder: OrderFinder) -> list[Chunk]:
 
 def _read_like(sample: int, block: Block, rest: np.ndarray, finder: OrderFinder) -> tuple[np.ndarray, Chunk] | None:
     """Which of the texts at `rest` have the form of the one at `sample`, and their records. None if few have."""
-    order = next(iter(decode_line(block.texts[sample].as_py())), None)
+    order: Any = next(iter(decode_line(block.texts[sample].as_py())), None)
     if not finder.is_plain_order(order) or not (form := form_of(order, finder.layout)):
         return None
     if (fits := block.have_form(rest, form)).mean() < RARE:
