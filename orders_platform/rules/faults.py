@@ -26,18 +26,24 @@ class Fault(NamedTuple):
 
 def faults(settings: Settings, feeds: Sequence[Feed], currencies: Sequence[str] | None) -> list[Fault]:
     negative_is_reversal = allows_negatives(feeds)
+    rules = value_rules(settings.rules, negative_is_reversal, currencies)
     return [
         Fault(F.col("problem").isNotNull(), F.col("_problem_codes"), F.col("problem")),
         *_missing_fields(feeds),
         *_untyped_values(settings),
         *_impossible_totals(settings.rules, feeds),
         *_lost_decimals(settings),
-        *(Fault(r.broken, r.code, r.reason) for r in value_rules(settings.rules, negative_is_reversal, currencies)),
+        *(Fault(r.broken & _is_live(), r.code, r.reason) for r in rules),
     ]
 
 
 def in_year_window(rules: Rules, day: Column) -> Column:
     return F.year(day).between(rules.min_year, rules.max_year)
+
+
+def _is_live() -> Column:
+    """A deletion's time and currency only help to tell which order it means, so they need not be valid."""
+    return ~F.col("_deleted")
 
 
 def _missing_fields(feeds: Sequence[Feed]) -> Iterator[Fault]:
@@ -62,8 +68,9 @@ def _untyped_values(settings: Settings) -> Iterator[Fault]:
     window = f"is outside the years {rules.min_year} to {rules.max_year} (min_year, max_year)"
     for name, kind, column in ((f.name, f.kind, f.column) for f in FIELDS if f.name not in extras):
         if kind == "timestamp":
-            yield Fault(lost(name, column), "bad_time", about(name, "is not a real date or time"))
-            yield Fault(~in_year_window(rules, F.col(column)), "time_out_of_range", about(name, window))
+            counts = _is_live() if name == "order_ts" else F.lit(True)
+            yield Fault(counts & lost(name, column), "bad_time", about(name, "is not a real date or time"))
+            yield Fault(counts & ~in_year_window(rules, F.col(column)), "time_out_of_range", about(name, window))
         elif kind == "money":
             yield Fault(lost(name, column), "amount_too_large", about(name, _too_big(rules)))
     for name, extra_kind in extras.items():

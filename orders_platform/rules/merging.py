@@ -55,6 +55,13 @@ def _merged(versions: DataFrame, money_scale: int, as_base: bool) -> DataFrame:
     def latest(value: Column) -> Column:
         return F.last(value, ignorenulls=True).over(so_far("order_id"))
 
+    def of_order(name: str) -> Column:
+        """What a deletion says of its order must not let a later update bring that order back."""
+        if name not in ("customer_id", "order_timestamp", "order_date"):
+            return latest(F.col(name))
+        is_out = F.col("_kind").isin(*TAKE_OUT)
+        return F.when(is_out, F.col(name)).otherwise(latest(F.when(~is_out, F.col(name))))
+
     def is_included(flag: str, amount: Column, other: Column) -> Column:
         """As the order's own net shows it, which an update that has no items cannot know."""
         shows_it = ~is_update & (amount != 0) & ~((amount == other) & (taken_off == other)).eqNullSafe(True)
@@ -63,7 +70,7 @@ def _merged(versions: DataFrame, money_scale: int, as_base: bool) -> DataFrame:
 
     of_base = ("_rank", "job_run_id", "ingestion_file_path", "ingestion_file_modified_ts") if as_base else ()
     merged = counting.withColumns(
-        {name: latest(F.col(name)) for name in fields}
+        {name: of_order(name) for name in fields}
         | {name: F.coalesce(latest(F.when(~is_update, F.col(name))), name) for name in of_base}
         | {
             "_tax_included": is_included("_tax_included", tax, discount),
