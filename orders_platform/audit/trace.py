@@ -10,6 +10,7 @@ from pyspark.sql import functions as F
 
 from orders_platform.audit.record_outcomes import RecordOutcomes
 from orders_platform.errors import NotFound
+from orders_platform.lakehouse.typed_ids import as_stored
 from orders_platform.lakehouse.warehouse import Warehouse
 from orders_platform.model.batch import BATCH_ID
 from orders_platform.rules.ranking import best_versions
@@ -46,6 +47,7 @@ class Trace(Struct):
 
 
 def trace(warehouse: Warehouse, order_id: str, limit: int = 50) -> Trace:
+    (order_id,) = as_stored(warehouse, [order_id])
     outcomes = RecordOutcomes(warehouse, narrow=lambda rows: rows.where(F.col("order_id") == order_id))
     theirs = outcomes.other_jobs_rows().distinct().withColumn("_outcome", F.lit("superseded"))
     every = outcomes.records().unionByName(theirs, allowMissingColumns=True)

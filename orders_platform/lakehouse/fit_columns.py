@@ -5,11 +5,11 @@ from typing import Any
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
-from pyspark.sql.types import StructType
+from pyspark.sql.types import StringType, StructType
 
 from orders_platform.lakehouse.merge import quoted
 from orders_platform.lakehouse.store import TableInfo
-from orders_platform.model.fields import schema_json
+from orders_platform.model.fields import ADDED_COLUMNS, schema_json
 
 
 def as_ours(rows: DataFrame, columns: Mapping[str, Any]) -> DataFrame:
@@ -19,6 +19,8 @@ def as_ours(rows: DataFrame, columns: Mapping[str, Any]) -> DataFrame:
     for field in StructType.fromJson(schema_json(columns)):
         kind = present.get(field.name.lower())
         value = F.col(quoted(field.name)) if kind else F.lit(None)
+        if field.name in ADDED_COLUMNS and kind == StringType() and kind != field.dataType:
+            value = value.try_cast(field.dataType)  # the table's owner may keep any text under this name
         selected.append((value if kind == field.dataType else value.cast(field.dataType)).alias(field.name))
     return rows.select(*selected)
 

@@ -8,6 +8,9 @@ from pyspark.sql import functions as F
 
 from orders_platform.errors import Blocked
 from orders_platform.lakehouse.ledger import History
+from orders_platform.lakehouse.parity import require_readable
+from orders_platform.lakehouse.stored_columns import stored_otherwise
+from orders_platform.lakehouse.typed_ids import as_stored
 from orders_platform.lakehouse.warehouse import Warehouse
 from orders_platform.model.batch import Batch
 from orders_platform.model.fields import LINEAGE
@@ -28,7 +31,8 @@ FILE_COUNTS = ("picked", "unread", "read", "unchanged", "refused", "deferred", "
 def accepted_batch(warehouse: Warehouse, order_ids: Sequence[str], file: str | None) -> Batch:
     """A `normalized` batch of the chosen held records, under today's feeds. It needs none of their files."""
     settings, history = warehouse.settings, History(warehouse)
-    versions = Versions(warehouse, history)
+    require_readable(warehouse, stored_otherwise(warehouse))
+    versions, order_ids = Versions(warehouse, history), as_stored(warehouse, order_ids)
     rejects = chosen(open_rejects(warehouse, history, repeats=True).where(is_held()), order_ids, file, "held record")
     batch_id, start = mint(warehouse, history)
     batch = Batch(batch_id, settings.job_name, start, settings.source, "USER", is_accepted=True)

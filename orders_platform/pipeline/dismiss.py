@@ -7,6 +7,7 @@ import msgspec
 from pyspark.sql import functions as F
 
 from orders_platform.lakehouse.ledger import History, new_action, record_event
+from orders_platform.lakehouse.typed_ids import as_stored
 from orders_platform.lakehouse.warehouse import Warehouse
 from orders_platform.pipeline.batch_checkpoints import mint
 from orders_platform.pipeline.decisions import record_decisions
@@ -23,7 +24,7 @@ class Dismissed(msgspec.Struct):
 
 def dismiss(warehouse: Warehouse, order_ids: Sequence[str], file: str | None, dry_run: bool) -> Dismissed:
     """The rows stay in the quarantine. The same records are not raised again, whichever file brings them."""
-    history = History(warehouse)
+    history, order_ids = History(warehouse), as_stored(warehouse, order_ids)
     rejects = chosen(open_rejects(warehouse, history, repeats=bool(file)), order_ids, file, "reject")
     action = new_action(warehouse, *mint(warehouse, history), "dismissed")
     result = Dismissed(action.job_run_id)

@@ -1,5 +1,7 @@
 """Keeps an order under the id that it got before its feed's `id_prefix` changed, until its files are read again."""
 
+from collections.abc import Callable
+
 import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
@@ -15,11 +17,12 @@ from orders_platform.rules.ranking import in_force
 
 
 def ids_under_earlier_prefixes(
-    warehouse: Warehouse, history: History, batch: Batch, records: DataFrame
+    warehouse: Warehouse, history: History, batch: Batch, records: DataFrame, respell: Callable[[DataFrame], DataFrame]
 ) -> DataFrame | None:
     """`order_id` and `_stored_id`, where the same feed sent the order in bytes that are not read again.
 
     Earlier uploads at a path do not count if the file there is read again and has the order, as those move with it.
+    `respell` gives ids the spelling that they are stored in.
     """
     settings, promoted = warehouse.settings, history.at("promoted")
     if not settings.feeds or not promoted:
@@ -58,7 +61,7 @@ def ids_under_earlier_prefixes(
     pairs = F.broadcast(warehouse.frame(pa.Table.from_pylist(changes))).join(records, "file_id", "inner")
     pairs = pairs.where(F.startswith("order_id", "_now"))  # an accepted record may have its old id already
     pairs = pairs.select("_feed", "_read_again_at", F.col("order_id").alias("_new_id"), old_id.alias("order_id"))
-    pairs = warehouse.store.save_scratch(batch.job_run_id, "old_ids", pairs.distinct())
+    pairs = warehouse.store.save_scratch(batch.job_run_id, "old_ids", respell(pairs).distinct())
     stored = in_force(Versions(warehouse, history, lambda rows: of_orders(rows, pairs)).of_batches(promoted))
     files = warehouse.frame(pa.Table.from_pylist(staying).select(["job_run_id", "file_path", "relative_path", "_feed"]))
     stored = stored.where(~F.col("_kind").isin(*MARKS)).select(

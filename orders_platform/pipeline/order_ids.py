@@ -1,5 +1,7 @@
 """Settles the ids of a batch's records where they are not simply those in the files."""
 
+from functools import partial
+
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
@@ -25,13 +27,13 @@ def identify(warehouse: Warehouse, history: History, batch: Batch) -> None:
     batch.judging.has_new_ids = False
     records = as_read = batch_rows.records(warehouse, batch)
     separate = [n for n, file in enumerate(batch.files) if file.records.read and file.meaning.reversals == "separate"]
-    odd = _oddly_spelled(warehouse, batch)
-    records = _with_stored_ids(records, odd)
+    respell = partial(_with_stored_ids, stored=_oddly_spelled(warehouse, batch))
+    records = respell(records)
     if separate:
         fill_link = "reverses_order_id" not in warehouse.settings.extra_columns
         records = with_separate_reversals(records, F.col("file_id").isin(separate), fill_link)
-        records = _with_stored_ids(records, odd)  # a refund may be stored without its sale
-    records = _with_stored_ids(records, ids_under_earlier_prefixes(warehouse, history, batch, records))
+        records = respell(records)  # a refund may be stored without its sale
+    records = _with_stored_ids(records, ids_under_earlier_prefixes(warehouse, history, batch, records, respell))
     if records is not as_read:
         warehouse.store.save_scratch(batch.job_run_id, "identified", records)
         batch.judging.has_new_ids = True

@@ -10,6 +10,9 @@ from pyspark.sql import functions as F
 
 from orders_platform.errors import Blocked, NotFound
 from orders_platform.lakehouse.ledger import Event, History, event_details, new_action, record_event
+from orders_platform.lakehouse.parity import require_readable
+from orders_platform.lakehouse.stored_columns import stored_otherwise
+from orders_platform.lakehouse.typed_ids import as_stored
 from orders_platform.lakehouse.warehouse import Warehouse
 from orders_platform.pipeline.batch_checkpoints import load_batch, mint
 from orders_platform.pipeline.closed_months import adjustments, closed_months, refuse_adjustments
@@ -51,7 +54,7 @@ def revert(warehouse: Warehouse, batch_id: str, dry_run: bool) -> TakenBack:
 
 def retract(warehouse: Warehouse, order_ids: Sequence[str], dry_run: bool) -> TakenBack:
     _require_removable(warehouse)
-    history = History(warehouse)
+    history, order_ids = History(warehouse), as_stored(warehouse, order_ids)
     action_id, start = mint(warehouse, history)
     repair = _rows_of(warehouse, order_ids)
     versions = Versions(warehouse, history, lambda rows: of_orders(rows, repair.leaving))
@@ -92,6 +95,7 @@ def _require_removable(warehouse: Warehouse) -> None:
         )
     if not (fact := warehouse.describe(warehouse.tables.fact)):
         raise NotFound("Nothing has been published yet.")
+    require_readable(warehouse, stored_otherwise(warehouse))
     if fact.unwritable:
         raise Blocked(
             f"{fact.name} uses {fact.unwritable[0]}, which this engine cannot write.", 'Set engine = "spark".'

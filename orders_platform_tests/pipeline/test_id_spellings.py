@@ -51,3 +51,12 @@ def test_later_records_meet_an_order_that_was_stored_with_its_accent_apart(proje
     project.run(reprocess=True)  # mends the order that was doubled
     assert project.totals() == expected
     assert cli("reconcile").code == 0
+
+    assert cli("trace", "ä", "--json").data["published"]["order_id"] == apart("ä")
+    assert cli("retract", "ü", apart("é"), "--yes").code == 0
+    project.configure('[[feeds]]\nmatch = "*"\nreversals = "separate"\nid_prefix = "de-"')
+    project.drop("e.csv", sheet(ä=7))
+    project.run()
+    assert project.totals() == {one: expected[one] for one in expected.keys() - {apart("ü"), "é"}} | {
+        apart("ä"): "7.00"
+    }
