@@ -133,7 +133,9 @@ class Warehouse:
         An engine whose joins must fit in memory also needs to know their number, to hold the smaller side.
         """
         if self.engine.joins_spill:
-            return rows
+            # Otherwise Spark plans them anew for each use, which takes minutes. Serverless compute cannot cache.
+            may_be_serverless = self.settings.spark.url in ("databricks", "existing")
+            return rows if may_be_serverless else rows.localCheckpoint()
         folder = self._cleanup.enter_context(TemporaryDirectory(prefix="orders-"))
         path = f"{self._cleanup.enter_context(self.engine.reachable(folder))}/rows"
         self.engine.write_scratch(rows, path)
