@@ -14,6 +14,7 @@ from orders_platform.intake import limits
 from orders_platform.intake.arrow_records import record_batch, record_schema
 from orders_platform.intake.formats.registry import suffix_of
 from orders_platform.intake.reader import Assignment, How, reading_cost
+from orders_platform.settings.feeds import Feed
 
 WORTH_A_PROCESS = 32 << 20  # of `reading_cost`; starting one takes about as long as reading this much
 PROCESS_BYTES = 250 << 20  # Python, Arrow and a few blocks of records
@@ -23,11 +24,12 @@ DOCUMENT_FACTOR = 3  # such a file's text, and an index of its records
 KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(16 << 20), "MALLOC_TRIM_THRESHOLD_": str(64 << 20)}
 
 
-def processes_for(assignments: Sequence[Assignment], tasks: int, memory_gb: float) -> int:
+def processes_for(assignments: Sequence[Assignment], feeds: Sequence[Feed], tasks: int, memory_gb: float) -> int:
     """How many reader processes repay their start and fit in half of `memory_gb`. With fewer than two, none is used."""
     processes = min(tasks, sum(map(reading_cost, assignments)) // WORTH_A_PROCESS)
     documents = [reading_cost(one) for one in assignments if suffix_of(one.found.relative_path) in HELD_WHOLE]
-    largest = min(max(documents, default=0), limits.JSON_DOCUMENT_CHARS)
+    line_items = [reading_cost(one) for one in assignments if feeds[one.feed].grain == "line_item"]
+    largest = max([min(max(documents, default=0), limits.JSON_DOCUMENT_CHARS), *line_items])
     return min(processes, int(memory_gb * 2**30 / 2) // (PROCESS_BYTES + DOCUMENT_FACTOR * largest))
 
 

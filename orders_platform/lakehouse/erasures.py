@@ -58,7 +58,10 @@ def with_tokens(warehouse: Warehouse, rows: DataFrame) -> DataFrame:
     def token(name: str) -> Column:
         value = F.when(F.col(name).contains("@"), F.lower(clean_id(F.col(name)))).otherwise(clean_id(F.col(name)))
         digest = F.sha2(F.concat(F.lit(erasures[0].salt), value), 256)
-        return F.concat(F.lit(TOKEN_PREFIX), F.substring(digest, 1, DIGITS))
+        found = as_spelled = F.concat(F.lit(TOKEN_PREFIX), F.substring(digest, 1, DIGITS))
+        for erasure in (erasure for erasure in erasures if erasure.other_tokens):
+            found = F.when(as_spelled.isin(*erasure.other_tokens), erasure.token).otherwise(found)
+        return found
 
     def hidden(name: str) -> Column:
         anywhere = [erasure.token for erasure in erasures if erasure.kind in ("address", "distinctive")]

@@ -21,12 +21,15 @@ class Erasure(Struct, frozen=True):
     kind: Kind
     lengths: tuple[int, ...]  # macOS writes an accent and its letter as two characters
     as_shown: tuple[str, ...]  # digests of the id in lower case, whole and as messages cut it
+    other_tokens: tuple[str, ...] = ()  # what its other spelling would get, for an engine that cannot compose accents
 
 
 def new_erasure(customer_id: str, salt: str) -> Erasure:
     spellings = sorted({customer_id, unicodedata.normalize("NFD", customer_id)})
     as_shown = sorted({digest(text.lower(), salt) for whole in spellings for text in (whole, whole[:SHOWN])})
-    return Erasure(token_of(customer_id, salt), salt, _kind(customer_id), tuple(map(len, spellings)), tuple(as_shown))
+    others = tuple(token_of(text, salt) for text in spellings if text != customer_id)
+    lengths = tuple(map(len, spellings))
+    return Erasure(token_of(customer_id, salt), salt, _kind(customer_id), lengths, tuple(as_shown), others)
 
 
 def token_of(customer_id: str, salt: str) -> str:

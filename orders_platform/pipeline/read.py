@@ -135,7 +135,7 @@ def _text_records(
     engine, how = engine_for(settings), How.of(settings, feeds)
     tasks, read = engine.reader_tasks(), read_files
     if engine.tasks_are_threads:
-        processes = processes_for(assignments, tasks, memory_gb(settings))
+        processes = processes_for(assignments, feeds, tasks, memory_gb(settings))
         tasks, read = (processes, read_files_in_process) if processes > 1 else (1, read_files)
     shares = [msgspec.msgpack.encode(share) for share in share_out(assignments, tasks)]
 

@@ -163,6 +163,17 @@ def test_an_append_only_destination_keeps_the_id_and_gets_no_order_twice(project
 
 
 @pytest.mark.slow
+def test_an_id_that_an_append_only_table_has_with_its_accent_apart_is_not_copied_from_there(project, cli):
+    delta = their_table(project, ["T"], configuration={"delta.appendOnly": "true"})
+    apart = [{"ORDER_ID": "U", "customer_id": "Zoe\u0308-77"}]
+    write_deltalake(delta, pa.Table.from_pylist(apart, pa.schema(delta.schema().to_arrow())), mode="append")
+    token = cli("erase", "Zo\u00eb-77", "--yes", "--json").data["token"]
+    project.drop("a.csv", sheet(A=1))
+    project.run()
+    assert {row["customer_id"] for row in project.rows("current")} == {"C1", token}
+
+
+@pytest.mark.slow
 def test_landed_files_are_rewritten_without_becoming_corrections_and_a_sync_out_carries_the_token(project, cli):
     shop = Shop(project, "sqlite:///shop.db")
     shop.configure(SYNC_IN + SYNC_OUT)

@@ -153,3 +153,10 @@ def test_no_digit_is_lost_and_nothing_is_made_up(reads):
     assert reads["exact.parquet"].totals == {str(2**60): "1234567890123456.78", "1": None}
     assert reads["uuid.parquet"].totals == {str(ID): None}
     assert orders(reads["empty.xlsx"]) == []
+
+
+def test_order_time_completes_a_typed_midnight_in_its_own_zone(project):
+    midnights = pa.array([datetime(2024, 3, 4, 23, tzinfo=UTC)] * 2, pa.timestamp("us", "Europe/Berlin"))
+    project.drop("a.parquet", parquet(order_ts=midnights, order_time=["11:00", "11:00:00"]))
+    project.run()
+    assert [row["order_timestamp"] for row in project.rows()] == [TEN.replace(tzinfo=UTC)] * 2

@@ -13,7 +13,7 @@ from orders_platform.intake.discovery import list_source
 from orders_platform.intake.reader import BATCH_RECORDS, COST_OF_OPENING, Assignment, How, read_files
 from orders_platform.intake.reader_process import WORTH_A_PROCESS, processes_for, read_files_in_process
 from orders_platform.model.files import Found
-from orders_platform.settings.feeds import DEFAULT_FEED
+from orders_platform.settings.feeds import DEFAULT_FEED, Feed
 from orders_platform_tests.project import ORDERS, order, sheet
 
 
@@ -52,12 +52,13 @@ def test_it_gives_the_same_rows_and_runs_no_code_from_the_working_directory(proj
 
 
 def test_reader_processes_fit_in_half_of_memory_gb():
-    def processes(name, megabytes, memory_gb):
+    def processes(name, megabytes, memory_gb, feed=DEFAULT_FEED):
         files = [Assignment(n, Found(name, 0, megabytes << 20, 0), 0) for n in range(8)]
-        return processes_for(files, 8, memory_gb)
+        return processes_for(files, [feed], 8, memory_gb)
 
     assert [processes("a.csv", 400, memory_gb) for memory_gb in (0.5, 1, 16)] == [1, 2, 8]
     assert [processes("a.json", 400, memory_gb) for memory_gb in (1, 16)] == [0, 5]
+    assert processes("a.csv", 400, 16, Feed(match="*", grain="line_item")) == 5
 
 
 def test_a_reader_that_fails_says_why(project):

@@ -67,7 +67,7 @@ def _as_chunk(columns: dict[str, pa.Array], positions: dict[str, int], layout: L
         # In place of a list of items stands its row's number, which tells later what rows are left.
         pa.array(np.arange(len(typed[0]))).cast(pa.string())
         if column is items
-        else as_text(name, column, layout.fields_of(name), layout)
+        else as_text(name, column, layout.fields_of(name), layout, keep_zone="order_time" in positions)
         for name, column in columns.items()
     ]
     rows = Rows(texts)

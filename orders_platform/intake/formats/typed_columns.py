@@ -29,11 +29,13 @@ def is_plain(field: str, kind: pa.DataType, text: pa.Array, layout: Layout) -> b
     return False
 
 
-def as_text(name: str, column: pa.Array, fields: list[str], layout: Layout) -> pa.Array:
-    """The text of the column `name`, which holds these fields."""
+def as_text(name: str, column: pa.Array, fields: list[str], layout: Layout, keep_zone: bool = False) -> pa.Array:
+    """The text of the column `name`, which holds these fields. With `keep_zone`, a zone's midnight stays a midnight."""
     if pa.types.is_dictionary(column.type):
         column = column.dictionary_decode()
     kind = column.type
+    if pa.types.is_timestamp(kind) and keep_zone and kind.tz not in (None, "UTC"):
+        return column.cast(TEXT)
     if pa.types.is_timestamp(kind):
         local = column.cast(pa.timestamp(kind.unit)).cast(TEXT)  # far quicker than with a zone, and it is UTC's clock
         return pc.binary_join_element_wise(local, "Z", "") if kind.tz else local
