@@ -19,12 +19,11 @@ PROBLEMS_SHOWN = 20  # of one order's rows
 
 
 class Orders:
-    """The `rows` at `positions`, where the rows of each order follow each other from one of `starts`."""
+    """Rows in which those of each order follow each other, from one of `starts`."""
 
-    def __init__(self, rows: Columns, positions: np.ndarray, starts: np.ndarray) -> None:
-        self.rows = {name: _as_text(column.take(positions)) for name, column in rows.items()}
-        self.starts, self.size = starts, len(starts)
-        self.bounds = np.append(starts, len(positions))
+    def __init__(self, rows: Columns, starts: np.ndarray) -> None:
+        self.rows, self.starts, self.size = rows, starts, len(starts)
+        self.bounds = np.append(starts, len(rows["file_id"]))
         self.order_of = np.repeat(np.arange(self.size), np.diff(self.bounds))
 
     def folded(self, layout: Layout) -> Columns:
@@ -106,7 +105,3 @@ class Orders:
             "problem": sparse({order: "; ".join(own) for order, own in problems.items()}, self.size),
             "_problem_codes": sparse({order: ",".join(dict.fromkeys(own)) for order, own in codes.items()}, self.size),
         }
-
-
-def _as_text(column: pa.Array) -> pa.Array:
-    return column.cast(TEXT) if column.type == pa.large_string() else column

@@ -15,43 +15,58 @@ from orders_platform.intake.column_mapping import Layout
 from orders_platform.intake.folding import Orders
 
 ROWS_AT_ONCE = 32_768
+NUMBER, LONG_TEXT = pa.int64(), pa.large_string()  # a file's column may pass 2 GB
+MOST_TURNS = 256  # each may take rows from every part, if a file is not sorted
 
 
 def fold_line_items(parts: list[Columns], layout: Layout, reversal_statuses: Collection[str]) -> Iterator[Columns]:
-    """One record for each order in `parts`, which are all the rows of some files. It empties `parts`."""
-    rows = _end_to_end(parts)
-    keys = _order_keys(rows)
-    if layout.feed.reversals == "separate" and "order_ts" in rows:
-        keys = _pairs(keys, _refund_times(rows, keys, reversal_statuses))
-    in_order = np.lexsort((rows["record_number"].to_numpy(), keys))
+    """One record for each order in `parts`, which are all the rows of some files."""
+    keys = _order_keys(parts)
+    if layout.feed.reversals == "separate":
+        keys = _pairs(keys, _refund_times(parts, keys, reversal_statuses))
+    in_order = np.lexsort((_whole(parts, "record_number").to_numpy(), keys))
     starts = np.flatnonzero(np.diff(keys[in_order], prepend=-1))
-    cuts = np.flatnonzero(np.diff(starts // ROWS_AT_ONCE, prepend=-1))
-    ends = np.append(starts, len(keys))
+    cuts = np.flatnonzero(np.diff(starts // max(ROWS_AT_ONCE, len(keys) // MOST_TURNS), prepend=-1))
+    bounds = np.append(starts, len(keys))
     for first, last in pairwise([*cuts, len(starts)]):
-        yield Orders(rows, in_order[ends[first] : ends[last]], starts[first:last] - ends[first]).folded(layout)
+        rows = _rows_at(parts, in_order[bounds[first] : bounds[last]])
+        yield Orders(rows, starts[first:last] - bounds[first]).folded(layout)
 
 
-def _end_to_end(parts: list[Columns]) -> Columns:
-    sizes, rows = [len(part["file_id"]) for part in parts], {}
-    for name, kind in {name: column.type for part in parts for name, column in part.items()}.items():
-        kind = pa.large_string() if kind == pa.string() else kind  # a file's column may pass 2 GB
-        columns = [part.pop(name, pa.nulls(size)).cast(kind) for part, size in zip(parts, sizes, strict=True)]
-        rows[name] = pa.concat_arrays(columns)
-    parts.clear()
-    return rows
+def _whole(parts: list[Columns], name: str, kind: pa.DataType = NUMBER) -> pa.Array:
+    """One column of all parts."""
+    return pa.concat_arrays([part.get(name, pa.nulls(len(part["file_id"]))).cast(kind) for part in parts])
 
 
-def _order_keys(rows: Columns) -> np.ndarray:
+def _rows_at(parts: list[Columns], positions: np.ndarray) -> Columns:
+    """Takes from each part by itself, as joining the parts first would double the memory."""
+    starts = np.cumsum([0, *(len(part["file_id"]) for part in parts)])
+    ascending = np.argsort(positions, kind="stable")
+    of_parts = np.split(positions[ascending], np.searchsorted(positions[ascending], starts[1:-1]))
+    taken = [
+        {name: column.take(own - start) for name, column in part.items()}
+        for part, own, start in zip(parts, of_parts, starts[:-1], strict=True)
+        if len(own)
+    ]
+    kinds = {name: column.type for part in taken for name, column in part.items()}
+    rows = {name: _whole(taken, name, kind) for name, kind in kinds.items()}
+    if (np.diff(positions) > 0).all():
+        return rows
+    as_asked = np.argsort(ascending)
+    return {name: column.take(as_asked) for name, column in rows.items()}
+
+
+def _order_keys(parts: list[Columns]) -> np.ndarray:
     """A number for each file and order. Rows without an id stay apart."""
-    size = len(rows["file_id"])
-    ids = rows.get("order_id", pa.nulls(size, pa.string())).dictionary_encode().indices.fill_null(-1).to_numpy()
-    return _pairs(rows["file_id"].to_numpy(), np.where(ids < 0, size + np.arange(size), ids))
+    ids = _whole(parts, "order_id", LONG_TEXT).dictionary_encode().indices.fill_null(-1).to_numpy()
+    return _pairs(_whole(parts, "file_id").to_numpy(), np.where(ids < 0, len(ids) + np.arange(len(ids)), ids))
 
 
-def _refund_times(rows: Columns, orders: np.ndarray, reversal_statuses: Collection[str]) -> np.ndarray:
+def _refund_times(parts: list[Columns], orders: np.ndarray, reversal_statuses: Collection[str]) -> np.ndarray:
     """A number for the time of each refund's row, and 0 for the others. A refund must not be netted into its sale."""
-    never, signs = len(orders) + 1, _signs(rows)
-    times = np.where(rows["order_ts"].is_valid(), pc.rank(rows["order_ts"], tiebreaker="dense"), never).astype(np.int64)
+    never, signs = len(orders) + 1, np.concatenate(list(map(_signs, parts)))
+    texts = _whole(parts, "order_ts", LONG_TEXT)
+    times = np.where(texts.is_valid(), pc.rank(texts, tiebreaker="dense"), never).astype(np.int64)
 
     def earliest(among: np.ndarray) -> np.ndarray:
         of_orders = np.full(orders.max() + 1, never)
@@ -60,9 +75,8 @@ def _refund_times(rows: Columns, orders: np.ndarray, reversal_statuses: Collecti
 
     sold_at = earliest(np.where(signs >= 0, times, never))
     is_refund = (signs < 0) & (times != np.where(sold_at == never, earliest(times), sold_at))
-    if "status" in rows:
-        statuses = pa.array([status.lower() for status in reversal_statuses], rows["status"].type)
-        is_refund |= np.asarray(pc.is_in(pc.utf8_lower(rows["status"]), statuses))
+    statuses = pa.array([status.lower() for status in reversal_statuses], LONG_TEXT)
+    is_refund |= np.asarray(pc.is_in(pc.utf8_lower(_whole(parts, "status", LONG_TEXT)), statuses))
     return np.where(is_refund & (times != never), times, 0)
 
 
