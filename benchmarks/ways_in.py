@@ -1,6 +1,7 @@
-"""A first load while `orders ui` is up, timed by Dagster from the run's creation to its end."""
+"""A first load while `orders ui` is up, timed from the request to the run's end, so with Python's start in each way."""
 
 import os
+import time
 from datetime import UTC, datetime
 
 import dagster as dg
@@ -35,12 +36,15 @@ def started_by(way: str, workload: Workload) -> Sample:
         os.link(path, day / path.name)
     installation.drops = [workload]
     with dagster_server(installation) as server:
+        asked = time.time()
         run = WAYS[way](server)
         record = server.instance.get_run_record_by_id(run.run_id)
     if not run.is_success:
         raise BenchmarkError(f"The run failed; see {installation.folder}/server.log")
     installation.check()
-    return {"seconds": record.end_time - record.create_timestamp.replace(tzinfo=UTC).timestamp()}
+    # The command creates its run after its imports. The others create it first, and then start a process.
+    start = asked if way == "command" else record.create_timestamp.replace(tzinfo=UTC).timestamp()
+    return {"seconds": record.end_time - start}
 
 
 def _command(server: Server) -> dg.DagsterRun:
