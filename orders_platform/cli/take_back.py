@@ -57,10 +57,13 @@ def _take_back(call: Call, dry_run: bool, change: str, action: Callable[[Any], A
 
     with progress(), open_warehouse(call.settings) as warehouse, writing(warehouse):
         result = action(warehouse)
-        if not dry_run:
+        if not dry_run and not result.was_done_before:
             report_table_change(warehouse, change, result.net_change, restored=result.restored, removed=result.removed)
 
     def show(_: Any) -> None:
+        if result.was_done_before:
+            say(f"Batch {result.job_run_id} is reverted already. Nothing changed.", "bold")
+            return
         say("Dry run: nothing changed. With --yes:" if dry_run else "Done.", "bold")
         say(f"  Orders      {result.restored:,} back to an earlier version, {result.removed:,} removed")
         say(f"  Net change  {money_change(result.net_change)}")

@@ -32,7 +32,9 @@ class Orders:
         disagreements = {}
         for name in amounts:
             if layout.feed.rows_add_up:
-                orders[name] = self._sum(rows[name])
+                orders[name], sent = self._sum(rows[name]), f"_{name}_sent"
+                has_several = np.add.reduceat(np.asarray(rows[name].is_valid(), np.int64), self.starts) > 1
+                orders[sent] = pc.if_else(has_several, orders[name], orders[sent])  # the quarantine shows this
             else:
                 fault = f"{name} differs between the order's rows (is it a line_amount?)"
                 disagreements[fault] = self._disagreeing(rows[name], orders[name], Decimal)

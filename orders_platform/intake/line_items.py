@@ -4,7 +4,8 @@ The reader does this because it has each file whole. Grouping in the engine take
 """
 
 from collections.abc import Collection, Iterator
-from itertools import pairwise
+from itertools import groupby, pairwise
+from operator import itemgetter
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +14,7 @@ import pyarrow.compute as pc
 from orders_platform.intake.arrow_records import Columns
 from orders_platform.intake.column_mapping import Layout
 from orders_platform.intake.folding import Orders
+from orders_platform.intake.refund_rows import Row, refund_times
 
 ROWS_AT_ONCE = 32_768
 NUMBER, LONG_TEXT = pa.int64(), pa.large_string()  # a file's column may pass 2 GB
@@ -21,10 +23,10 @@ MOST_TURNS = 256  # each may take rows from every part, if a file is not sorted
 
 def fold_line_items(parts: list[Columns], layout: Layout, reversal_statuses: Collection[str]) -> Iterator[Columns]:
     """One record for each order in `parts`, which are all the rows of some files."""
-    keys = _order_keys(parts)
+    keys, numbers = _order_keys(parts), _whole(parts, "record_number").to_numpy()
     if layout.feed.reversals == "separate":
-        keys = _pairs(keys, _refund_times(parts, keys, reversal_statuses))
-    in_order = np.lexsort((_whole(parts, "record_number").to_numpy(), keys))
+        keys = _pairs(keys, _refund_keys(parts, keys, numbers, layout, reversal_statuses))
+    in_order = np.lexsort((numbers, keys))
     starts = np.flatnonzero(np.diff(keys[in_order], prepend=-1))
     cuts = np.flatnonzero(np.diff(starts // max(ROWS_AT_ONCE, len(keys) // MOST_TURNS), prepend=-1))
     bounds = np.append(starts, len(keys))
@@ -62,33 +64,35 @@ def _order_keys(parts: list[Columns]) -> np.ndarray:
     return _pairs(_whole(parts, "file_id").to_numpy(), np.where(ids < 0, len(ids) + np.arange(len(ids)), ids))
 
 
-def _refund_times(parts: list[Columns], orders: np.ndarray, reversal_statuses: Collection[str]) -> np.ndarray:
-    """A number for the time of each refund's row, and 0 for the others. A refund must not be netted into its sale."""
-    never, signs = len(orders) + 1, np.concatenate(list(map(_signs, parts)))
-    texts = _whole(parts, "order_ts", LONG_TEXT)
-    times = np.where(texts.is_valid(), pc.rank(texts, tiebreaker="dense"), never).astype(np.int64)
+def _refund_keys(
+    parts: list[Columns], orders: np.ndarray, numbers: np.ndarray, layout: Layout, reversal_statuses: Collection[str]
+) -> np.ndarray:
+    """A number for each time of a refund, and 0 for the rows of a sale. Python sees only orders that may have one."""
+    statuses = pc.utf8_lower(_whole(parts, "status", LONG_TEXT))
+    is_reversal = pc.is_in(statuses, pa.array([status.lower() for status in reversal_statuses], LONG_TEXT))
+    totals, items = _whole(parts, "total_amount", pa.float64()), pa.concat_arrays(list(map(_item_sums, parts)))
+    is_suspect = pc.or_(is_reversal, pc.less(pc.min_element_wise(totals, items), 0).fill_null(False))
+    chosen = np.flatnonzero(np.isin(orders, orders[np.asarray(is_suspect)]))
+    chosen = chosen[np.lexsort((numbers[chosen], orders[chosen]))]
 
-    def earliest(among: np.ndarray) -> np.ndarray:
-        of_orders = np.full(orders.max() + 1, never)
-        np.minimum.at(of_orders, orders, among)
-        return of_orders[orders]
-
-    sold_at = earliest(np.where(signs >= 0, times, never))
-    is_refund = (signs < 0) & (times != np.where(sold_at == never, earliest(times), sold_at))
-    statuses = pa.array([status.lower() for status in reversal_statuses], LONG_TEXT)
-    is_refund |= np.asarray(pc.is_in(pc.utf8_lower(_whole(parts, "status", LONG_TEXT)), statuses))
-    return np.where(is_refund & (times != never), times, 0)
+    columns = (_whole(parts, "order_ts", LONG_TEXT), pc.if_else(statuses.is_valid(), is_reversal, None), totals, items)
+    rows = zip(orders[chosen].tolist(), map(Row, *(column.take(chosen).to_pylist() for column in columns)), strict=True)
+    times = []
+    for _, of_order in groupby(rows, itemgetter(0)):
+        times += refund_times([row for _, row in of_order], layout.feed.rows_add_up)
+    keys = np.zeros(len(orders), np.int64)
+    keys[chosen] = pa.array(times, LONG_TEXT).dictionary_encode().indices.fill_null(-1).to_numpy() + 1
+    return keys
 
 
-def _signs(rows: Columns) -> np.ndarray:
-    """The sign of what each row's items come to, and NaN where that is unknown."""
+def _item_sums(rows: Columns) -> pa.Array:
+    """About what each row's items come to."""
     if "items" not in rows:
-        return np.full(len(rows["file_id"]), np.nan)
+        return pa.nulls(len(rows["file_id"]), pa.float64())
     counts, items = rows["item_count"].fill_null(0).to_numpy(), rows["items"].flatten()
     line, quantity, price = (items.field(name).cast("float64") for name in ("line_amount", "quantity", "unit_price"))
-    amounts = pc.coalesce(line, pc.multiply(quantity, price)).to_numpy(zero_copy_only=False)
-    sums = np.bincount(np.repeat(np.arange(len(counts)), counts), amounts, len(counts))
-    return np.where(counts > 0, np.sign(sums), np.nan)
+    amounts = pc.coalesce(line, pc.multiply(quantity, price), 0.0).to_numpy()
+    return pa.array(np.bincount(np.repeat(np.arange(len(counts)), counts), amounts, len(counts)), pa.float64())
 
 
 def _pairs(first: np.ndarray, second: np.ndarray) -> np.ndarray:

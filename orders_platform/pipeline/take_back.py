@@ -30,6 +30,7 @@ class TakenBack(msgspec.Struct):
     removed: int = 0
     files: int = 0  # that become pending
     net_change: dict[str, Decimal] = {}
+    was_done_before: bool = False
 
 
 def revert(warehouse: Warehouse, batch_id: str, dry_run: bool) -> TakenBack:
@@ -37,7 +38,7 @@ def revert(warehouse: Warehouse, batch_id: str, dry_run: bool) -> TakenBack:
     batch_id = batch.job_run_id
     last = History(warehouse).latest.get(batch_id)
     if last and last.event == "reverted":
-        return TakenBack(batch_id)
+        return TakenBack(batch_id, was_done_before=True)
     if not last or last.event != "promoted":
         raise Blocked(f"Batch {batch_id} has not been promoted.", "A draft needs no revert: leave it unpromoted.")
     _require_removable(warehouse)

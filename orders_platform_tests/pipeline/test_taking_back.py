@@ -19,6 +19,7 @@ def test_revert_restores_the_best_other_version_and_makes_its_files_pending(proj
     assert (preview["restored"], preview["removed"], preview["net_change"]) == (1, 1, {"": "-39.00"})
     assert project.totals()["A"] == "20.00"
     assert cli("revert", wrong, "--yes", "--json").data == preview
+    assert "is reverted already" in cli("revert", wrong, "--yes").out
     assert (project.totals(), len(project.rows("draft"))) == ({"A": "1.00", "C": "3.00"}, 6)
     assert [file.relative_path for file in pending_files(project.settings)] == ["b.csv"]
     assert "reverted" in cli("promote", wrong, "--json").error["message"]

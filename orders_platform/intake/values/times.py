@@ -118,8 +118,8 @@ def _by_pattern(text: str, pattern: str, zone: str | None) -> str:
             for attempt in (whole, CLOCK_PATTERN.sub("", whole)):
                 if moment := _strptime(text, attempt):
                     return moment.isoformat() if re.search("%[HIXc]", attempt) else moment.date().isoformat()
-    if re.fullmatch(ISO, text):
-        return text
+    if re.fullmatch(ISO, with_seconds := re.sub(r"^(.{11}\d\d:\d\d)(?!:)", r"\1:00", text)):
+        return with_seconds
     raise Unreadable(f"does not match timestamp_format {pattern!r}", "bad_time")
 
 
