@@ -48,6 +48,15 @@ def record_batch(columns: Columns, schema: pa.Schema) -> pa.RecordBatch:
     return pa.record_batch(arrays, schema)
 
 
+def item_columns(items: pa.StructArray, counts: np.ndarray) -> Columns:
+    """Gives each record its number of `items`, in turn. Both columns are null for a record without any."""
+    offsets = pa.array(np.concatenate([[0], np.cumsum(counts)]), pa.int32())
+    return {
+        "items": pa.ListArray.from_arrays(offsets, items, mask=pa.array(counts == 0)),
+        "item_count": pa.array(counts, pa.int64(), mask=counts == 0),  # Sail's `size` is as slow as the sums
+    }
+
+
 class BatchBuilder(RecordSet):
     def build(self, feed: int) -> Columns:
         columns = _joined([chunk.columns for chunk in self.chunks], self.sizes, self.chunks[0].plain)
@@ -102,11 +111,7 @@ class BatchBuilder(RecordSet):
         if len(parts) > 1:
             in_order = np.argsort(np.concatenate([owners for owners, _ in groups]), kind="stable")
             items = pa.concat_arrays(parts).take(in_order)
-        offsets = pa.array(np.concatenate([[0], np.cumsum(counts)]), pa.int32())
-        return result | {
-            "items": pa.ListArray.from_arrays(offsets, items, mask=pa.array(counts == 0)),
-            "item_count": pa.array(counts, pa.int64(), mask=counts == 0),  # Sail's `size` is as slow as the sums
-        }
+        return result | item_columns(items, counts)
 
     def _item_groups(self, columns: dict[str, pa.Array]) -> tuple[np.ndarray, list[tuple[np.ndarray, list[Amounts]]]]:
         """How many items each record has; and the listed items and the records' own, each with the rows they belong to.

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from orders_platform.intake.arrow_records import TEXT, UPDATES, Columns
+from orders_platform.intake.arrow_records import TEXT, UPDATES, Columns, item_columns
 from orders_platform.intake.column_mapping import Layout
 from orders_platform.intake.record_set import sparse
 from orders_platform.intake.sums import EXACT, PLAIN, PLAIN_TERM
@@ -56,11 +56,7 @@ class Orders:
         if "items" not in self.rows:
             return {}
         counts = np.add.reduceat(self.rows["item_count"].fill_null(0).to_numpy(), self.starts)
-        offsets = pa.array(np.concatenate([[0], np.cumsum(counts)]), pa.int32())
-        return {
-            "items": pa.ListArray.from_arrays(offsets, self.rows["items"].flatten(), mask=pa.array(counts == 0)),
-            "item_count": pa.array(counts, mask=counts == 0),
-        }
+        return item_columns(self.rows["items"].flatten(), counts)
 
     def _unlike_first(self, column: pa.Array, firsts: pa.Array) -> np.ndarray:
         """The rows that have another text than their order's first."""

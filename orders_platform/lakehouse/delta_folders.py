@@ -93,7 +93,7 @@ class DeltaFolders:
         """Appends rows, matching columns by name. The same commit removes the rows that `replace_where` picks."""
         self.before_write()
         fields, hooks = pa.schema(delta.schema().to_arrow()), _after_commit(delta)
-        stream = pa.RecordBatchReader.from_batches(fields, (_fitted(batch, fields) for batch in rows))
+        stream = pa.RecordBatchReader.from_batches(fields, (fitted(batch, fields) for batch in rows))
         if replace_where:
             write_deltalake(delta, stream, mode="overwrite", predicate=replace_where, post_commithook_properties=hooks)
         else:
@@ -164,7 +164,8 @@ def _identifiers(delta: DeltaTable, columns: Iterable[str]) -> list[str]:
     return [f'"{spelling[column]}"' for column in columns]
 
 
-def _fitted(rows: pa.RecordBatch, fields: pa.Schema) -> pa.RecordBatch:
+def fitted(rows: pa.RecordBatch, fields: pa.Schema) -> pa.RecordBatch:
+    """The rows in these columns, matched by name in any case; null where they have none."""
     given = {name.lower(): column for name, column in zip(rows.column_names, rows.columns, strict=True)}
     columns = [given[f.name.lower()] if f.name.lower() in given else pa.nulls(len(rows), f.type) for f in fields]
     return pa.record_batch(columns, fields.names).cast(fields)

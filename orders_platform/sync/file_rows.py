@@ -14,6 +14,7 @@ from deltalake import DeltaTable
 from upath import UPath
 
 from orders_platform.errors import Busy
+from orders_platform.lakehouse.delta_folders import fitted
 from orders_platform.lakehouse.folder_store import FolderStore
 from orders_platform.lakehouse.warehouse import Warehouse
 from orders_platform.sync.row_hashes import row_hashes
@@ -91,15 +92,10 @@ class FileRows:
         try:
             with (self.folder / path).open("rb") as file:
                 parquet = pq.ParquetFile(file, coerce_int96_timestamp_unit="us", pre_buffer=False)
-                yield from map(self._fitted, parquet.iter_batches(BATCH_ROWS, use_threads=False))
+                for batch in parquet.iter_batches(BATCH_ROWS, use_threads=False):
+                    yield fitted(batch, self.schema)  # a file lacks the columns that were added after it
         except FileNotFoundError:  # an erasure deletes the files that it has replaced
             raise Busy(f"The table's file {path} is gone.", "Nothing was changed. Run the sync again.") from None
-
-    def _fitted(self, rows: pa.RecordBatch) -> pa.RecordBatch:
-        """A file lacks the columns that were added after it was written."""
-        stored = {name.lower(): column for name, column in zip(rows.column_names, rows.columns, strict=True)}
-        columns = [stored.get(field.name.lower()) or pa.nulls(len(rows), field.type) for field in self.schema]
-        return pa.record_batch(columns, self.schema.names).cast(self.schema)
 
 
 def _read_ahead(batches: Iterator[pa.RecordBatch]) -> Batches:

@@ -7,8 +7,8 @@ import dagster as dg
 
 from orders_platform.defs.automation.alarms import alarm_on_error
 from orders_platform.defs.automation.file_queue import LONGEST_PAUSE
+from orders_platform.defs.automation.ticks import wait_for_writer
 from orders_platform.defs.liveness import live_run
-from orders_platform.lakehouse.lock import has_writer
 from orders_platform.lakehouse.warehouse import open_warehouse
 from orders_platform.settings import Settings
 from orders_platform.sync.progress import current_state, sent_state
@@ -52,8 +52,8 @@ def _decide(
         pause = min(settings.automation.retry_seconds * 2 ** (len(tries) - 1), LONGEST_PAUSE)
         if (left := (tries[0].end_time or 0) + pause - time.time()) > 0:
             return dg.SkipReason(f"The last run failed. The next try is in {left:.0f} s.")
-    if has_writer(settings):
-        return dg.SkipReason(f"Another process is writing {settings.tables.fact}.")
+    if busy := wait_for_writer(settings):
+        return busy
     # Looking may need Spark, so the cursor keeps the state that had no table.
     if not sent and (context.cursor == state or not _is_published(settings)):
         context.update_cursor(state)

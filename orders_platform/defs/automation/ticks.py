@@ -1,4 +1,4 @@
-"""The steps of a tick that the two sensors which start runs for files share."""
+"""The steps of a tick that the sensors which start runs share."""
 
 import time
 
