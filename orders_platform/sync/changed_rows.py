@@ -7,7 +7,8 @@ from zoneinfo import ZoneInfo
 
 from orders_platform.errors import SettingsError
 from orders_platform.settings.databases import Sync
-from orders_platform.sync.connection import Connection, Parameters, Sqlite
+from orders_platform.sync.drivers.connection import Connection, Parameters
+from orders_platform.sync.drivers.sqlite import Sqlite
 
 RECENT = "_in_look_back"  # 1 for a row that the next run will read again
 PARTS = 4
@@ -40,7 +41,7 @@ def plan_reading(connection: Connection, sync: Sync, parameters: Parameters, las
     position = max((p for p in (position, last) if p is not None), default=None)
 
     parts = ["1 = 1"]
-    if sync.split_column:
+    if sync.split_column and connection.READS_IN_PARALLEL:
         column = f"src.{connection.quoted(sync.split_column)}"
         parts = _ranges(column, *ask(f"min({column}) AS low, max({column}) AS high", wanted))
     recent = f"CASE WHEN {_from(cursor, position, sync)} THEN 1 ELSE 0 END AS {RECENT}"

@@ -19,10 +19,12 @@ from orders_platform.lakehouse.warehouse import open_warehouse
 from orders_platform.settings import Settings
 from orders_platform.settings.databases import PLACEHOLDER, SYNC_FOLDER
 from orders_platform.sync.changed_rows import RECENT, plan_reading
-from orders_platform.sync.connection import connect
 from orders_platform.sync.database import Database
+from orders_platform.sync.drivers.connect import connect
 from orders_platform.sync.landing import Checkpoint, Landing
 from orders_platform.sync.progress import SyncResult
+
+NEEDLESS_PLACES = r"^(0)E.*|(?:(\.\d*[1-9])0*|\.0*)(E.*|$)"  # as in 0E-8, 1.50, 2.00 and 1.50E-8
 
 
 def sync_in(settings: Settings, name: str, dry_run: bool, full: bool) -> SyncResult:
@@ -103,7 +105,7 @@ def _row_hashes(rows: pa.Table) -> np.ndarray:
         if pa.types.is_timestamp(column.type):
             column = column.cast(pa.int64())
         elif pa.types.is_decimal(column.type):  # its batch decides the number of places
-            column = pc.replace_substring_regex(column.cast(pa.string()), r"(\.\d*[1-9])0*$|\.0*$", r"\1")
+            column = pc.replace_substring_regex(column.cast(pa.string()), NEEDLESS_PLACES, r"\1\2\3")
         cells.append((column if pa.types.is_binary(column.type) else column.cast(pa.string())).cast(pa.binary()))
     lines = pc.binary_join_element_wise(*cells, b"\x1f", null_handling="replace", null_replacement="\x00")
     return pd.util.hash_array(lines.to_numpy(), categorize=False)

@@ -19,8 +19,8 @@ from upath import UPath
 
 from orders_platform.errors import Blocked, Busy, SettingsError
 from orders_platform.lakehouse.warehouse import Warehouse
-from orders_platform.sync.connection import connect
 from orders_platform.sync.database import Database
+from orders_platform.sync.drivers.connect import connect
 from orders_platform.sync.file_rows import file_rows
 from orders_platform.sync.progress import SyncResult, local_path, sync_folder
 from orders_platform.sync.rows_to_send import HASH, Batches, RowsToSend

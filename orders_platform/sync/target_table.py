@@ -6,20 +6,14 @@ from collections.abc import Sequence
 import pyarrow as pa
 import sqlalchemy as sa
 
-from orders_platform.errors import Blocked, SettingsError
+from orders_platform.errors import Blocked
 from orders_platform.sync.browse import columns_of
-from orders_platform.sync.connection import Connection, MySql, Postgres, Sqlite
 from orders_platform.sync.database import split_name
+from orders_platform.sync.drivers.connection import Connection, is_text
 
 VERSIONS = "orders_syncs"
-MYSQL_TEXT = "CHARACTER SET utf8mb4 COLLATE utf8mb4_bin"  # its default takes `a` and `A` for one id
-MYSQL_KEY_CHARACTERS = 750  # of all text columns of a key together
 EXACT_TYPE = re.compile(r"(?:NUMERIC|DECIMAL)\(\d+, *(\d+)\).*|NUMERIC|.*(?:TEXT|CHAR).*|", re.IGNORECASE)
 NOT_TEXT = re.compile(r"(TINY|SMALL|MEDIUM|BIG)?INT|NUMERIC|DECIMAL|REAL|FLOAT|DOUBLE|BOOL|DATE|TIME", re.IGNORECASE)
-PLAIN_TYPES = {
-    pa.bool_(): "BOOLEAN", pa.int16(): "SMALLINT", pa.int32(): "INTEGER", pa.int64(): "BIGINT",
-    pa.float64(): "DOUBLE PRECISION", pa.date32(): "DATE",
-}  # fmt: skip
 
 
 class TargetTable:
@@ -27,7 +21,7 @@ class TargetTable:
         self.connection, self.name, self.has_versions = connection, name, bool(columns_of(engine, versions_table(name)))
         # The columns that it had at first, with their types. None if it did not exist.
         self.columns = {column.name.lower(): column.type for column in columns_of(engine, name)}
-        self.gets_key_last = not self.columns and isinstance(connection, Postgres)  # which is far faster there
+        self.gets_key_last = not self.columns and connection.BUILDS_KEY_LAST
         self.sql_name, self._versions = connection.table(name), connection.table(versions_table(name))
         self._own_row = {"name": split_name(name)[1]}
 
@@ -48,7 +42,7 @@ class TargetTable:
 
     def require_known_types(self, schema: pa.Schema) -> None:
         for field in schema:
-            self._type(field, ())
+            self.connection.column_type(field)
 
     def require_exact(self, schema: pa.Schema) -> None:
         """Raises unless the table can hold these columns' values as they are."""
@@ -57,15 +51,15 @@ class TargetTable:
             if kind is not None and not _keeps(kind, field.type):
                 raise Blocked(
                     f"The column {field.name} of {self.name} has the type {kind}, which would round or change values.",
-                    f"Nothing was changed. Make it {self._type(field, ())}, or drop the table.",
+                    f"Nothing was changed. Make it {self.connection.column_type(field)}, or drop the table.",
                 )
 
     def prepare(self, schema: pa.Schema, key: Sequence[str]) -> None:
         """Creates the tables and adds missing columns. MySQL commits at each such step, so they come before any row."""
         connection = self.connection
-        wanted = {f.name: f"{connection.quoted(f.name)} {self._type(f, key)}" for f in schema}
+        wanted = {f.name: f"{connection.quoted(f.name)} {connection.column_type(f, key)}" for f in schema}
         if not self.has_versions:
-            text = self._type(pa.field("table_name", pa.string()), key=["table_name"])
+            text = connection.column_type(pa.field("table_name", pa.string()), key=["table_name"])
             connection.execute(f"CREATE TABLE {self._versions} (table_name {text} PRIMARY KEY, version {text})")
         if not self.columns:
             keyed = [] if self.gets_key_last else [self._primary_key(key)]
@@ -93,26 +87,13 @@ class TargetTable:
     def _primary_key(self, key: Sequence[str]) -> str:
         return f"PRIMARY KEY ({', '.join(map(self.connection.quoted, key))})"
 
-    def _type(self, field: pa.Field, key: Sequence[str]) -> str:
-        kind, is_mysql = field.type, isinstance(self.connection, MySql)
-        if pa.types.is_string(kind) or pa.types.is_large_string(kind):
-            text = f"VARCHAR({MYSQL_KEY_CHARACTERS // len(key)})" if field.name in key else "LONGTEXT"
-            return f"{text} {MYSQL_TEXT}" if is_mysql else "TEXT"
-        if pa.types.is_decimal(kind):  # SQLite would turn it into a binary fraction
-            return "TEXT" if isinstance(self.connection, Sqlite) else f"DECIMAL({kind.precision}, {kind.scale})"
-        if pa.types.is_timestamp(kind):
-            return "DATETIME(6)" if is_mysql else "TIMESTAMPTZ" if kind.tz else "TIMESTAMP"
-        if kind not in PLAIN_TYPES:
-            raise SettingsError(f"The column {field.name} is of the type {kind}.", "Cast it or leave it out in a view.")
-        return PLAIN_TYPES[kind]
-
 
 def _keeps(column_type: str, values: pa.DataType) -> bool:
     """A database says nothing as it rounds a decimal, cuts a time to its day, or takes the text `007` for 7."""
     if pa.types.is_decimal(values):
         exact = EXACT_TYPE.fullmatch(column_type)
         return bool(exact and int(exact[1] or values.scale) >= values.scale)
-    if pa.types.is_string(values) or pa.types.is_large_string(values):
+    if is_text(values):
         return not NOT_TEXT.match(column_type)
     return not (pa.types.is_timestamp(values) and column_type.upper() == "DATE")
 

@@ -19,7 +19,7 @@ MANY = 400_000  # more than a batch and the socket's buffers hold
 KILLED_BEFORE_THE_COMMIT = """
 import signal
 from orders_platform.cli.main import run
-from orders_platform.sync.connection import Connection
+from orders_platform.sync.drivers.connection import Connection
 Connection.commit = lambda _: signal.raise_signal(signal.SIGKILL)
 run(["sync", "run", "copy"])
 """
@@ -122,3 +122,16 @@ def test_a_query_cannot_write_and_unusual_types_keep_their_values(shop):
     shop.configure(SYNC_IN.replace('from_table = "orders"', f'query = "{query}"'))
     with pytest.raises(DatabaseError, match="(?i)read.only"):
         shop.sync()
+
+
+def test_decimals_of_more_than_38_digits_keep_their_values(shop):
+    shop.put(1, "123456789012.50", "10:00")
+    shop.put(2, "0.00", "10:00")
+    shop.put(3, "-1.23", "10:00")
+    total = "CAST(total_amount AS decimal(65, 30)) AS total_amount"
+    query = f"SELECT order_id, customer_id, order_ts, changed, {total} FROM orders"
+    shop.configure(SYNC_IN.replace('from_table = "orders"', f'query = "{query}"'))
+    landed = pq.read_table(shop.project.source / shop.sync().files[0]).sort_by("order_id")
+    assert landed["total_amount"].to_pylist() == [Decimal("123456789012.5"), 0, Decimal("-1.23")]
+    shop.project.run()
+    assert shop.project.totals().items() >= {"1": "123456789012.50", "2": "0.00"}.items()

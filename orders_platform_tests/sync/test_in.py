@@ -95,7 +95,7 @@ def test_parameters_are_values_and_another_value_starts_over(shop):
 
 
 def test_a_query_with_parameters_is_read_a_batch_at_a_time(shop, monkeypatch):
-    monkeypatch.setattr("orders_platform.sync.connection.BATCH_ROWS", 2)
+    monkeypatch.setattr("orders_platform.sync.drivers.connection.Connection.BATCH_ROWS", 2)
     for order_id in range(5):
         shop.put(order_id, "1.00", "10:00")
     query = 'query = "SELECT * FROM orders WHERE order_id >= ${least}"'

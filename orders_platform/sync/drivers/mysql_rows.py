@@ -1,0 +1,74 @@
+"""Has MySQL join each row's cells into one value, and splits those values into Arrow columns."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from orders_platform.sync.database import DatabaseError
+from orders_platform.sync.drivers.decimals import as_decimals
+
+SEPARATOR, NULL = b"\xff", b"\xfe"  # UTF-8 has neither, so no cell needs escaping
+# The protocol's codes for types. TIMESTAMP is the one that is an instant.
+TIMESTAMP, BIT = 7, 16
+TYPES = {
+    **dict.fromkeys((1, 2, 3, 8, 9, 13, BIT), pa.int64()), 4: pa.float64(), 5: pa.float64(), 246: pa.decimal128(38),
+    10: pa.date32(), 12: pa.timestamp("us"), TIMESTAMP: pa.timestamp("us", "UTC"),
+}  # fmt: skip
+
+
+class Column(NamedTuple):
+    name: str
+    sql: str
+    type: pa.DataType
+
+    @property
+    def is_packed(self) -> bool:
+        return bool(self.type != pa.binary())  # bytes may hold the separator
+
+
+def column(description: Sequence[Any], sql_name: str, charset: str) -> Column:
+    name, code = description[:2]
+    kind = TYPES.get(code, pa.binary() if charset == "binary" else pa.string())
+    return Column(name, f"({sql_name} + 0)" if code == BIT else sql_name, kind)
+
+
+def select_list(columns: Sequence[Column]) -> str:
+    cells = [
+        f"IFNULL(CAST(CONVERT({column.sql} USING utf8mb4) AS BINARY), X'{NULL.hex()}')"
+        for column in columns
+        if column.is_packed
+    ]
+    packed = f"CONCAT_WS(X'{SEPARATOR.hex()}', {', '.join(cells)})"
+    return ", ".join([packed, *(column.sql for column in columns if not column.is_packed)])
+
+
+def unpacked(rows: Sequence[Sequence[Any]], columns: Sequence[Column]) -> pa.Table:
+    """Takes what a query with `select_list` has returned."""
+    lines, *binaries = (pa.array([row[n] for row in rows], pa.large_binary()) for n in range(len(rows[0])))
+    cells, width = pc.split_pattern(lines, SEPARATOR).flatten(), len(columns) - len(binaries)
+    if len(cells) != len(rows) * width:
+        raise DatabaseError(
+            "A row is larger than the server's max_allowed_packet, or has text that is not valid.",
+            "Leave such columns out with `query`.",
+        )
+    texts = (cells.take(np.arange(n, len(cells), width)) for n in range(width))
+    arrays = [_typed(next(texts), c.type) if c.is_packed else binaries.pop(0).cast(c.type) for c in columns]
+    return pa.table(arrays, [column.name for column in columns])
+
+
+def _typed(cells: pa.Array, kind: pa.DataType) -> pa.Array:
+    is_null = pc.equal(cells, NULL)
+    if pa.types.is_temporal(kind):
+        is_null = pc.or_(is_null, pc.starts_with(cells, "0000-00-00"))  # MySQL's other way to say "no time"
+    text = pc.if_else(is_null, None, cells).cast(pa.string())
+    if pa.types.is_decimal(kind):
+        return as_decimals(text)
+    if getattr(kind, "tz", None):
+        text = pc.binary_join_element_wise(text, "Z", "")
+    with suppress(pa.ArrowInvalid):  # text loses nothing of a day 00, or of a number that is too long
+        return text.cast(kind)
+    return text
