@@ -108,6 +108,7 @@ REFUSED = {
     "password.xlsx": (b"\xd0\xcf\x11\xe0" + bytes(600), "broken_file", "password"),
     "cut.parquet": (parquet()[:-30], "broken_file", "cut off"),
     "damaged.parquet": (b"PAR1" + bytes(60) + parquet()[64:], "broken_file", "broken"),
+    "latin.parquet": (parquet(customer_id=pa.array([b"M\xfcller", b"C2"]).view(pa.string())), "broken_file", "UTF8"),
     "list.parquet": (parquet(total_amount=[[1], [2]]), "broken_file", "'total_amount' holds list"),
     "no_customer.parquet": (parquet(customer_id=None), "missing_column", "customer_id"),
 }

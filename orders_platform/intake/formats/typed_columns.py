@@ -53,6 +53,8 @@ def as_text(name: str, column: pa.Array, fields: list[str], layout: Layout, keep
         text = (column.storage if isinstance(column, pa.ExtensionArray) else column).cast(TEXT)
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
         raise Refused(f"its column {name[:60]!r} holds {kind}, which is no text, number or time") from None
+    if not all_bytes(text).isascii():
+        text.validate(full=True)  # nothing has checked that what Parquet calls text is UTF-8
     if text.nbytes > RECORD_CHARS and pc.max(pc.utf8_length(text)).as_py() > RECORD_CHARS:
         raise record_too_long()
     return text
