@@ -1,10 +1,10 @@
-"""dlt between PostgreSQL and files, in each way that its documentation recommends for speed.
+"""dlt between a database and files, in each way that its documentation recommends for speed.
 
-    dlt_sync.py in  connectorx|connectorx-stream|pyarrow          DATABASE_URL FOLDER
-    dlt_sync.py out replace-csv|replace-parquet|merge-csv|merge-parquet DATABASE_URL DELTA_TABLE
+    dlt_sync.py in  connectorx|connectorx-stream|pyarrow DATABASE_URL FOLDER
+    dlt_sync.py out (replace|keyed|merge)-(csv|parquet)  DATABASE_URL DELTA_TABLE
 
-`replace` sends every row each time, into a table without a key. `merge` sends the rows of later batches, and so misses
-reverts, retractions and erasures.
+`replace` sends every row each time, into a table without a key. `keyed` does so into a table with a unique order_id.
+`merge` sends the rows of later batches, and so misses reverts, retractions and erasures.
 """
 
 import os
@@ -17,13 +17,17 @@ import dlt
 BATCH_ROWS = 100_000
 
 
+def with_driver(url: str) -> str:
+    return url.replace("postgresql:", "postgresql+psycopg2:").replace("mysql:", "mysql+pymysql:")
+
+
 def rows_in(way: str, url: str, folder: str) -> None:
     from dlt.sources.sql_database import sql_table
 
     parallel = {"conn": url, "partition_on": "order_id", "partition_num": 4}
     options = {"connectorx": parallel, "connectorx-stream": parallel | {"return_type": "arrow_stream"}, "pyarrow": {}}
     table = sql_table(
-        url.replace("postgresql:", "postgresql+psycopg2:"),
+        with_driver(url),
         "orders",
         backend=way.partition("-")[0],
         backend_kwargs=options[way],
@@ -41,8 +45,13 @@ def rows_out(way: str, url: str, delta_table: str) -> None:
     from deltalake import DeltaTable
 
     disposition, file_format = way.split("-")
+    hints = {
+        "replace": {"write_disposition": "replace"},
+        "keyed": {"write_disposition": "replace", "columns": {"order_id": {"unique": True}}},
+        "merge": {"write_disposition": "merge", "primary_key": "order_id"},
+    }
 
-    @dlt.resource(write_disposition=disposition, primary_key="order_id" if disposition == "merge" else None)
+    @dlt.resource(**hints[disposition])
     def report() -> Iterator[pa.Table]:
         state = dlt.current.resource_state() if disposition == "merge" else {}
         files = ds.dataset(DeltaTable(delta_table).file_uris())
@@ -52,7 +61,9 @@ def rows_out(way: str, url: str, delta_table: str) -> None:
                 state["batch"] = max(state.get("batch", ""), pa.compute.max(batch["job_run_id"]).as_py())
                 yield pa.table(batch)
 
-    pipeline = dlt.pipeline("rows_out", destination=dlt.destinations.postgres(url), dataset_name=way.replace("-", "_"))
+    is_postgres = url.startswith("postgresql:")
+    destination = dlt.destinations.postgres(url) if is_postgres else dlt.destinations.sqlalchemy(with_driver(url))
+    pipeline = dlt.pipeline("rows_out", destination=destination, dataset_name=way.replace("-", "_"))
     pipeline.run(report, loader_file_format=file_format)
 
 
