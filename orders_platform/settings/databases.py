@@ -14,7 +14,7 @@ from orders_platform.settings.section import Section
 PLACEHOLDER = re.compile(r"\$\{(\w+)\}")
 URL = re.compile(r"(postgresql|mysql|mariadb|sqlite)(\+\w+)?://")
 PASSWORD = re.compile(r"://[^/:]*:(?![0-9]+/)(.*)@|[?&]\w*(?:password|passwd|pwd)=([^&]*)", re.IGNORECASE)
-QUOTED_OR_COMMENT = re.compile(r"""'[^']*'|"[^"]*"|`[^`]*`|--[^\n]*|/\*.*?\*/""", re.DOTALL)
+QUOTED_OR_COMMENT = re.compile(r"""'[^']*'|"[^"]*"|`[^`]*`|(?:--|(?<!\S)#(?![>-]))[^\n]*|/\*.*?\*/""", re.DOTALL)
 SYNC_FOLDER = "syncs"  # below the source
 LANDED_BY_A_SPACE = re.compile(rf"{SYNC_FOLDER}/[^/]+/\.?\d{{8}}-\d{{6}}-\d{{6}}-\d+(\.[^/]+\.parquet)")
 
@@ -64,8 +64,6 @@ class Sync(Feed, frozen=True, kw_only=True):
             raise ValueError("a sync in needs a cursor, and takes no view")
         if self.match or self.name:
             raise ValueError("a sync takes no match or name: its files and its feed are named after it")
-        if any(PLACEHOLDER.search(text) for text in QUOTED_OR_COMMENT.findall(self.query or "")):
-            raise ValueError("a ${parameter} is bound as a value, so it cannot stand in quotes or in a comment")
         if self.grain == "line_item":
             raise ValueError("a sync would land only the lines that changed; sum them by order in `query`")
 
@@ -98,5 +96,7 @@ def check_parameters(parameters: Mapping[str, Any], syncs: Mapping[str, Sync]) -
         if not isinstance(value, str | int | float | date):
             raise ValueError(f"parameters: `{name}` must be text, a number, a boolean or a date")
     for name, sync in syncs.items():
+        if any(PLACEHOLDER.search(text) for text in QUOTED_OR_COMMENT.findall(sync.query or "")):
+            raise ValueError(f"sync {name}: a ${{parameter}} is a value, so it cannot stand in quotes or in a comment")
         if unknown := sorted(set(PLACEHOLDER.findall(sync.query or "")) - set(parameters)):
             raise ValueError(f"sync {name} uses ${{{unknown[0]}}}, which is not under [parameters]")

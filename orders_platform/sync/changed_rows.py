@@ -1,5 +1,6 @@
 """The queries that read a table's new and changed rows."""
 
+import re
 from datetime import UTC, date, datetime, time, timedelta
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -12,6 +13,7 @@ from orders_platform.sync.drivers.sqlite import Sqlite
 
 RECENT = "_in_look_back"  # 1 for a row that the next run will read again
 PARTS = 4
+ENDING = re.compile(r";[;\s]*(--[^\n']*\s*)?\Z")  # which a subquery cannot have
 Position = int | datetime | None  # a time here is marked as UTC, whatever the column means
 
 
@@ -22,7 +24,7 @@ class Reading(NamedTuple):
 
 def plan_reading(connection: Connection, sync: Sync, parameters: Parameters, last: Position) -> Reading:
     """The new cursor is taken before any row is read, so what is written meanwhile is read again next time."""
-    source = connection.table(sync.from_table) if sync.from_table else f"({str(sync.query).strip().rstrip(';')}\n)"
+    source = connection.table(sync.from_table) if sync.from_table else f"({ENDING.sub('', str(sync.query))}\n)"
     relation, cursor = f"{source} AS src", f"src.{connection.quoted(str(sync.cursor))}"
 
     def ask(select: str, where: str) -> list[Any]:
@@ -31,12 +33,13 @@ def plan_reading(connection: Connection, sync: Sync, parameters: Parameters, las
     if isinstance(connection, Sqlite):  # its times are text in many forms, which do not sort alike
         as_time = f"strftime('%Y-%m-%d %H:%M:%f', {cursor})"
         cursor = as_time if isinstance(last, datetime) or isinstance(ask(f"max({cursor})", "1")[0], str) else cursor
-    wanted = _from(cursor, last, sync)
-    (greatest,) = ask(f"max({cursor})", wanted)
+    wanted = _from(connection, cursor, last, sync)
+    finite = f"{wanted} AND {connection.IS_FINITE.format(column=cursor)}"
+    (greatest,) = ask(f"max({cursor})", finite)
     position = _position(greatest, connection, sync)
     if isinstance(position, datetime) and position > (now := _now(greatest, sync)):
         # A row dated in the future must not take the cursor past all that is yet to come.
-        position = _position(ask(f"max({cursor})", f"{wanted} AND {cursor} <= {_literal(now)}")[0], connection, sync)
+        position = _position(ask(f"max({cursor})", f"{finite} AND {cursor} <= {_literal(now)}")[0], connection, sync)
     # It never goes back: the rows before the last look-back were not read now, so they would all count as new.
     position = max((p for p in (position, last) if p is not None), default=None)
 
@@ -44,17 +47,19 @@ def plan_reading(connection: Connection, sync: Sync, parameters: Parameters, las
     if sync.split_column and connection.READS_IN_PARALLEL:
         column = f"src.{connection.quoted(sync.split_column)}"
         parts = _ranges(column, *ask(f"min({column}) AS low, max({column}) AS high", wanted))
-    recent = f"CASE WHEN {_from(cursor, position, sync)} THEN 1 ELSE 0 END AS {RECENT}"
+    recent = f"CASE WHEN {_from(connection, cursor, position, sync)} THEN 1 ELSE 0 END AS {RECENT}"
     select = f"SELECT {connection.all_columns(relation, parameters)}, {recent} FROM {relation}"
     return Reading([f"{select} WHERE {wanted} AND {part}" for part in parts], position)
 
 
-def _from(cursor: str, position: Position, sync: Sync) -> str:
+def _from(connection: Connection, cursor: str, position: Position, sync: Sync) -> str:
     """The condition for the rows from `look_back` before the position. A row without a cursor always meets it."""
     if position is None:
         return "1 = 1"
-    floor = position - sync.look_back if isinstance(position, int) else _earliest_clock_time(position, sync)
-    return f"({cursor} >= {_literal(floor)} OR {cursor} IS NULL)"
+    if isinstance(position, int):
+        return f"({cursor} >= {position - sync.look_back} OR {cursor} IS NULL)"
+    floor = _literal(_earliest_clock_time(position, sync))
+    return f"({cursor} >= {floor} OR {connection.HAS_NO_TIME.format(column=cursor)})"
 
 
 def _earliest_clock_time(position: datetime, sync: Sync) -> datetime:
@@ -82,11 +87,9 @@ def _now(sample: Any, sync: Sync) -> datetime:
     return datetime.now(ZoneInfo(zone)).replace(tzinfo=UTC)
 
 
-def _literal(position: int | datetime) -> str:
+def _literal(position: datetime) -> str:
     """Of our own values only. Unlike a bound value, it lets PostgreSQL send the rows by COPY."""
-    return (
-        str(position) if isinstance(position, int) else f"'{position.replace(tzinfo=None).isoformat(' ', 'seconds')}'"
-    )
+    return f"'{position.replace(tzinfo=None).isoformat(' ', 'seconds')}'"
 
 
 def _ranges(column: str, low: Any, high: Any) -> list[str]:

@@ -2,10 +2,9 @@
 
 import hashlib
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, as_completed
 from datetime import UTC, datetime
-from functools import cache
-from threading import Event, Lock
+from functools import cache, partial
+from threading import Lock
 
 import msgspec
 import numpy as np
@@ -20,9 +19,10 @@ from orders_platform.settings import Settings
 from orders_platform.settings.databases import PLACEHOLDER, SYNC_FOLDER
 from orders_platform.sync.changed_rows import RECENT, plan_reading
 from orders_platform.sync.database import Database
-from orders_platform.sync.drivers.connect import connect
+from orders_platform.sync.drivers.connection import Connection
 from orders_platform.sync.landing import Checkpoint, Landing
 from orders_platform.sync.progress import SyncResult
+from orders_platform.sync.readers import Readers
 
 NEEDLESS_PLACES = r"^(0)E.*|(?:(\.\d*[1-9])0*|\.0*)(E.*|$)"  # as in 0E-8, 1.50, 2.00 and 1.50E-8
 
@@ -35,21 +35,18 @@ def sync_in(settings: Settings, name: str, dry_run: bool, full: bool) -> SyncRes
     last, origin = landing.checkpoint(), _origin(settings, name, database)
     if full or last.origin != origin:
         last = Checkpoint()
-    rows, stopping = _NewRows(last.seen, None if dry_run else _lander(settings, name, landing)), Event()
+    rows = _NewRows(last.seen, None if dry_run else _lander(settings, name, landing))
+
+    def read(query: str, connection: Connection) -> None:
+        for batch in connection.batches(query, settings.parameters):
+            if not readers.stopping.is_set():  # else the query is being cancelled
+                rows.take(batch)
 
     with database.engine() as engine:
-
-        def read(query: str) -> None:
-            with connect(engine, database, read_only=True) as connection:
-                for batch in connection.batches(query, settings.parameters):
-                    if stopping.is_set():
-                        return
-                    rows.take(batch)
-
-        with connect(engine, database, read_only=True) as connection:
-            reading = plan_reading(connection, sync, settings.parameters, last.cursor)
+        readers = Readers(engine, database)
+        (reading,) = readers.run([lambda connection: plan_reading(connection, sync, settings.parameters, last.cursor)])
         try:
-            _in_parallel(read, reading.queries, stopping)
+            readers.run([partial(read, query) for query in reading.queries])
         except BaseException:
             landing.discard()
             raise
@@ -109,18 +106,6 @@ def _row_hashes(rows: pa.Table) -> np.ndarray:
         cells.append((column if pa.types.is_binary(column.type) else column.cast(pa.string())).cast(pa.binary()))
     lines = pc.binary_join_element_wise(*cells, b"\x1f", null_handling="replace", null_replacement="\x00")
     return pd.util.hash_array(lines.to_numpy(), categorize=False)
-
-
-def _in_parallel(read: Callable[[str], None], queries: list[str], stopping: Event) -> None:
-    if len(queries) == 1:  # here, where Ctrl-C also cancels a query that has not answered yet
-        read(queries[0])
-        return
-    with ThreadPoolExecutor(len(queries)) as pool:
-        try:
-            for part in as_completed([pool.submit(read, query) for query in queries]):
-                part.result()
-        finally:
-            stopping.set()
 
 
 def _origin(settings: Settings, name: str, database: Database) -> str:

@@ -43,7 +43,7 @@ def sync_out(warehouse: Warehouse, name: str, dry_run: bool, full: bool) -> Sync
         wanted = rows.hashes()
         sent = _sent_rows(target, recorded, wanted.schema)
         target.require_exact(rows.schema)
-        is_fresh, is_outdated = _differences(wanted, sent, full)
+        is_fresh, is_outdated = _differences(wanted, sent, full or target.lacks_columns(rows.schema))
         fresh, outdated = wanted.select(key).filter(is_fresh), sent.select(key).filter(is_outdated)
         _require_unique_keys(wanted.select(key), fresh, len(sent) - len(outdated))
         gone = outdated.join(fresh, key, join_type="left anti") if outdated else outdated

@@ -1,6 +1,5 @@
 """The table that a sync out writes, and the row in `orders_syncs` that says which version of the orders it holds."""
 
-import re
 from collections.abc import Sequence
 
 import pyarrow as pa
@@ -9,11 +8,9 @@ import sqlalchemy as sa
 from orders_platform.errors import Blocked
 from orders_platform.sync.browse import columns_of
 from orders_platform.sync.database import split_name
-from orders_platform.sync.drivers.connection import Connection, is_text
+from orders_platform.sync.drivers.connection import Connection
 
 VERSIONS = "orders_syncs"
-EXACT_TYPE = re.compile(r"(?:NUMERIC|DECIMAL)\(\d+, *(\d+)\).*|NUMERIC|.*(?:TEXT|CHAR).*|", re.IGNORECASE)
-NOT_TEXT = re.compile(r"(TINY|SMALL|MEDIUM|BIG)?INT|NUMERIC|DECIMAL|REAL|FLOAT|DOUBLE|BOOL|DATE|TIME", re.IGNORECASE)
 
 
 class TargetTable:
@@ -48,11 +45,14 @@ class TargetTable:
         """Raises unless the table can hold these columns' values as they are."""
         for field in schema:
             kind = self.columns.get(field.name.lower())
-            if kind is not None and not _keeps(kind, field.type):
+            if kind is not None and not self.connection.keeps(kind, field.type):
                 raise Blocked(
                     f"The column {field.name} of {self.name} has the type {kind}, which would round or change values.",
                     f"Nothing was changed. Make it {self.connection.column_type(field)}, or drop the table.",
                 )
+
+    def lacks_columns(self, schema: pa.Schema) -> bool:
+        return any(name.lower() not in self.columns for name in schema.names)
 
     def prepare(self, schema: pa.Schema, key: Sequence[str]) -> None:
         """Creates the tables and adds missing columns. MySQL commits at each such step, so they come before any row."""
@@ -67,6 +67,7 @@ class TargetTable:
         for name, definition in wanted.items():
             if self.columns and name.lower() not in self.columns:
                 connection.execute(f"ALTER TABLE {self.sql_name} ADD COLUMN {definition}")
+        connection.require_transactions(self.name)
 
     def delete(self, keys: pa.Table) -> None:
         self.connection.delete(self.name, keys)
@@ -86,16 +87,6 @@ class TargetTable:
 
     def _primary_key(self, key: Sequence[str]) -> str:
         return f"PRIMARY KEY ({', '.join(map(self.connection.quoted, key))})"
-
-
-def _keeps(column_type: str, values: pa.DataType) -> bool:
-    """A database says nothing as it rounds a decimal, cuts a time to its day, or takes the text `007` for 7."""
-    if pa.types.is_decimal(values):
-        exact = EXACT_TYPE.fullmatch(column_type)
-        return bool(exact and int(exact[1] or values.scale) >= values.scale)
-    if is_text(values):
-        return not NOT_TEXT.match(column_type)
-    return not (pa.types.is_timestamp(values) and column_type.upper() == "DATE")
 
 
 def versions_table(table: str) -> str:

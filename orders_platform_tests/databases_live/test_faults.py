@@ -1,20 +1,26 @@
+import json
 import signal
 import subprocess
 import sys
 import time
+from datetime import UTC, datetime
 from decimal import Decimal
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import sqlalchemy as sa
+from deltalake import write_deltalake
 
+from orders_platform.errors import Blocked
 from orders_platform.sync.database import DatabaseError
 from orders_platform.sync.landing import Landing, landed_files
 from orders_platform.sync.target_table import TargetTable
 from orders_platform_tests.cluster.process import wait_for
 from orders_platform_tests.project import ORDERS, sheet
-from orders_platform_tests.sync.shop import SYNC_IN, SYNC_OUT
+from orders_platform_tests.sync.shop import SYNC_IN, SYNC_OUT, TYPES
 
+LATE = datetime(2024, 3, 5, 23, 59, 59, 600_000, UTC)
 MANY = 400_000  # more than a batch and the socket's buffers hold
 KILLED_BEFORE_THE_COMMIT = """
 import signal
@@ -91,6 +97,55 @@ def test_a_sync_that_waits_for_its_database_can_be_stopped(shop, cli):
             wait_for(lambda: list(shop.project.folder.glob(".dagster/storage/live_runs/**/*.started")), run)
             time.sleep(2)
             assert cli("runs", "stop", running()[0]["run_id"], "--json").data["state"] == "stopped"
+
+
+@pytest.mark.parametrize("split", ["", 'split_column = "order_id"'])
+def test_ctrl_c_cancels_a_query_that_has_stalled_after_its_first_rows(shop, split):
+    fill(shop)
+    stall, sleeping = {
+        "postgresql": ("pg_sleep(300)::text", "pg_stat_activity WHERE wait_event = 'PgSleep'"),
+        "mysql": ("sleep(300)", "information_schema.processlist WHERE state = 'User sleep'"),
+    }[shop.kind]
+    query = f'query = "SELECT orders.*, CASE WHEN order_id = {MANY} THEN {stall} END AS slow FROM orders"'
+    shop.configure(SYNC_IN.replace('from_table = "orders"', query) + split)
+    with start("sync", "run", "shop", "--json") as run:
+        wait_for(lambda: shop.sql(f"SELECT 1 FROM {sleeping}"), run)
+        run.send_signal(signal.SIGINT)
+        assert json.loads(run.communicate(timeout=60)[1])["error"]["type"] == "Interrupted"
+    assert not shop.sql(f"SELECT 1 FROM {sleeping}") and not landed_files(shop.project.settings)
+
+
+def test_a_cursor_that_stands_for_no_time_is_read_by_each_run(shop):
+    shop.sql("ALTER TABLE orders ADD COLUMN deleted_at " + TYPES[shop.kind]["time"])
+    shop.configure(SYNC_IN + 'columns = { deleted = "deleted_at" }')
+    first, last = {"postgresql": ("-infinity", "infinity"), "mysql": ("0000-00-00 00:00:00",) * 2}[shop.kind]
+    for order_id, changed in enumerate([first, last, "10:00", first, last]):
+        shop.put(order_id, "1.00", changed)
+        shop.sql(f"UPDATE orders SET deleted_at = '{last}'")
+        assert shop.land() == [order_id]
+    shop.project.run()
+    assert len(shop.project.totals()) == 5
+
+
+def test_an_amount_in_a_four_byte_float_keeps_its_cents(shop):
+    shop.sql("ALTER TABLE orders DROP COLUMN total_amount")
+    shop.sql("ALTER TABLE orders ADD COLUMN total_amount float4")
+    shop.sql("INSERT INTO orders VALUES (1, 'C1', now(), now(), 12345.67), (2, 'C1', now(), now(), 19.99)")
+    shop.sync()
+    shop.project.run()
+    assert shop.project.totals() == {"1": "12345.67", "2": "19.99"}
+
+
+@pytest.mark.parametrize(
+    ("value", "column"),
+    [(1.37, "integer"), (1.37, "float4"), (16777353, "float4"), (LATE, "time"), (LATE, "timestamp(0) null")],
+)
+def test_a_sync_out_stops_at_a_column_that_would_change_a_value(shop, value, column):
+    shop.configure(SYNC_OUT)
+    write_deltalake(shop.project.table_path(), pa.table({"order_id": ["A"], "value": [value]}))
+    shop.sql(f"CREATE TABLE report (order_id text, value {column})")
+    with pytest.raises(Blocked, match="would round or change"):
+        shop.sync("copy")
 
 
 def test_the_password_is_in_no_output_and_no_file(shop, server, cli, monkeypatch):

@@ -40,7 +40,7 @@ class Shop:
         changed = f"2024-03-05 {changed}:00" if changed and len(changed) == 5 else changed
         self.sql("DELETE FROM orders WHERE order_id = :id", id=order_id)
         row = f"{order_id}, 'C1', '2024-03-05 10:00:00', '{total}', {repr(changed) if changed else 'NULL'}"
-        self.sql(f"INSERT INTO orders VALUES ({row})")
+        self.sql(f"INSERT INTO orders (order_id, customer_id, order_ts, total_amount, changed) VALUES ({row})")
 
     def sync(self, name="shop", **options):
         return run_sync(self.project.settings, name, **options)

@@ -28,6 +28,7 @@ def test_browsing(shop, cli):
         (SYNC_IN + 'grain = "line_item"', "only the lines that changed"),
         (SYNC_IN.replace('from_table = "orders"', 'query = "SELECT ${x}"'), r"not under \[parameters\]"),
         (SYNC_IN.replace('from_table = "orders"', """query = "SELECT '${x}'" """), "cannot stand in quotes"),
+        (SYNC_IN.replace('from_table = "orders"', """query = "SELECT # it's\\n'${x}'" """), "cannot stand in quotes"),
     ],
 )
 def test_wrong_settings(project, toml, message):

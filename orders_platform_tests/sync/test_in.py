@@ -5,6 +5,7 @@ import pytest
 from orders_platform.errors import SettingsError
 from orders_platform.intake.contents import list_order_files
 from orders_platform.settings import load_settings
+from orders_platform.sync.drivers.connection import Connection
 from orders_platform.sync.landing import Landing, landed_files
 from orders_platform.sync.run import run_sync
 from orders_platform_tests.sync.shop import SYNC_IN
@@ -38,7 +39,7 @@ def test_a_cursor_may_be_a_number_or_a_date_but_not_an_amount(shop):
         shop.put(order_id, "1.50", "10:00")
     assert shop.land() == [5, 11]
 
-    query = '[syncs.shop]\ndatabase = "db"\ncursor = "c"\nquery = "SELECT order_id, {} AS c FROM orders;"'
+    query = '[syncs.shop]\ndatabase = "db"\ncursor = "c"\nquery = "SELECT order_id, {} AS c FROM orders; -- done"'
     shop.configure(query.format("date(changed)"))
     assert shop.land() == [4, 5, 10, 11]
     shop.put(12, "1.50", "09:00")
@@ -94,10 +95,12 @@ def test_parameters_are_values_and_another_value_starts_over(shop):
     assert shop.land() == [1]
 
 
-def test_a_query_with_parameters_is_read_a_batch_at_a_time(shop, monkeypatch):
-    monkeypatch.setattr("orders_platform.sync.drivers.connection.Connection.BATCH_ROWS", 2)
+def test_wide_rows_are_read_in_small_batches(shop, monkeypatch):
+    monkeypatch.setattr(Connection, "FIRST_BATCH_ROWS", 1)
+    monkeypatch.setattr(Connection, "BATCH_BYTES", 1500)
     for order_id in range(5):
         shop.put(order_id, "1.00", "10:00")
+    shop.sql("UPDATE orders SET customer_id = :wide", wide="c" * 1000)
     query = 'query = "SELECT * FROM orders WHERE order_id >= ${least}"'
     shop.configure(SYNC_IN.replace('from_table = "orders"', query) + "[parameters]\nleast = 0")
     assert len(shop.sync().files) == 3 and shop.all_landed() == list(range(5))

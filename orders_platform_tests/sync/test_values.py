@@ -8,6 +8,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from orders_platform.sync.browse import columns_of
 from orders_platform.sync.database import Database
 from orders_platform.sync.drivers.connect import connect
 
@@ -70,13 +71,28 @@ def test_rows_come_back_as_they_were_written(shop, database):
     check()
 
 
-def test_a_delete_takes_only_the_rows_of_its_keys(shop, database):
-    texts = ODD_TEXTS + [f"{n}" for n in range(3000)]
-    rows = pa.table({"id": texts * 2, "part": [2**62] * len(texts) + [2**62 + 1] * len(texts)})
+def test_a_column_that_the_sync_created_is_found_to_keep_its_values(shop, database):
+    schema = SCHEMA.append(pa.field("clock", pa.timestamp("us")))
     with database.engine() as engine, connect(engine, database, read_only=False) as writer:
-        text = writer.column_type(rows.field("id"), rows.column_names)
-        writer.execute(f"CREATE TABLE t (id {text}, part BIGINT, PRIMARY KEY (id, part))")
+        columns = (f"{writer.quoted(field.name)} {writer.column_type(field)}" for field in schema)
+        writer.execute(f"CREATE TABLE t ({', '.join(columns)})")
+        writer.commit()
+        found = columns_of(engine, "t")
+    assert [
+        column.name for column in found if writer.keeps(column.type, schema.field(column.name).type)
+    ] == schema.names
+
+
+@pytest.mark.parametrize("kind", [pa.int64(), pa.decimal128(19)], ids=str)
+def test_a_delete_takes_only_the_rows_of_its_keys(shop, database, kind):
+    texts = ODD_TEXTS + [f"{n}" for n in range(3000)]
+    parts = pa.array([2**62] * len(texts) + [2**62 + 1] * len(texts)).cast(kind)
+    rows = pa.table({"id": texts * 2, "part": parts})
+    with database.engine() as engine, connect(engine, database, read_only=False) as writer:
+        text, number = (writer.column_type(field, rows.column_names) for field in rows.schema)
+        writer.execute(f"CREATE TABLE t (id {text}, part {number}, PRIMARY KEY (id, part))")
         writer.insert("t", rows)
         writer.delete("t", rows.slice(0, len(texts)))
         writer.commit()
-    assert sorted(shop.sql("SELECT id, part FROM t")) == sorted((text, 2**62 + 1) for text in texts)
+    left = [(text, int(part)) for text, part in shop.sql("SELECT id, part FROM t")]
+    assert sorted(left) == sorted((text, 2**62 + 1) for text in texts)

@@ -1,1 +1,1 @@
-"""All that differs between databases."""
+"""How rows are read from and written to each kind of database."""

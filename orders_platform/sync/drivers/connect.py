@@ -21,7 +21,7 @@ def connect(engine: sa.Engine, database: Database, read_only: bool) -> Iterator[
     """What has not been committed at the end is rolled back."""
     kind = (READERS if read_only else WRITERS)[database.kind]
     with closing(kind.open(engine)) as driver:
-        connection = kind(driver)
+        connection = kind(engine, driver)
         for statement in (*kind.SETUP, kind.BEGIN_READING if read_only else kind.BEGIN_WRITING):
             connection.execute(statement)
         yield connection

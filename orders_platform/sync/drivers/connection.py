@@ -1,6 +1,6 @@
 """One transaction on a database, with rows going in and out as Arrow. Each kind of database has a subclass."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from datetime import date
 from typing import Any
@@ -10,6 +10,7 @@ import sqlalchemy as sa
 
 from orders_platform.errors import SettingsError
 from orders_platform.settings.databases import PLACEHOLDER
+from orders_platform.sync.drivers import exact_types
 
 PLAIN_TYPES = {
     pa.bool_(): "BOOLEAN", pa.int16(): "SMALLINT", pa.int32(): "INTEGER", pa.int64(): "BIGINT",
@@ -22,12 +23,13 @@ class Connection:
     QUOTE, MARKER, LOCK = '"', "?", " FOR UPDATE"
     SETUP: tuple[str, ...] = ()
     BEGIN_READING, BEGIN_WRITING = "START TRANSACTION READ ONLY", "START TRANSACTION"
-    BATCH_ROWS = 100_000
+    BATCH_ROWS, BATCH_BYTES, FIRST_BATCH_ROWS = 100_000, 32_000_000, 1000
+    IS_FINITE, HAS_NO_TIME = "1 = 1", "{column} IS NULL"  # conditions on a cursor
     READS_IN_PARALLEL = True
     BUILDS_KEY_LAST = False  # whether a new table is far faster to fill without its key
 
-    def __init__(self, driver: Any) -> None:
-        self.driver = driver
+    def __init__(self, engine: sa.Engine, driver: Any) -> None:
+        self.engine, self.driver = engine, driver
 
     @staticmethod
     def open(engine: sa.Engine) -> Any:
@@ -42,7 +44,7 @@ class Connection:
     def column_type(self, field: pa.Field, key: Sequence[str] = ()) -> str:
         """The type that holds the field's values exactly, in a table with this key."""
         kind = field.type
-        if is_text(kind):
+        if exact_types.is_text(kind):
             return "TEXT"
         if pa.types.is_decimal(kind):
             return f"DECIMAL({kind.precision}, {kind.scale})"
@@ -51,6 +53,13 @@ class Connection:
         if kind not in PLAIN_TYPES:
             raise SettingsError(f"The column {field.name} is of the type {kind}.", "Cast it or leave it out in a view.")
         return PLAIN_TYPES[kind]
+
+    def keeps(self, column_type: str, values: pa.DataType) -> bool:
+        """Whether a column of this type holds such values as they are."""
+        return exact_types.keeps(column_type, values)
+
+    def require_transactions(self, table: str) -> None:
+        """Raises if what is written to the table could not be rolled back."""
 
     def execute(self, sql: str, parameters: Parameters | None = None) -> None:
         with closing(self.driver.cursor()) as cursor:
@@ -64,9 +73,12 @@ class Connection:
         """Runs a query, whose `${name}` are bound values. A column's type may differ between batches."""
         cursor = self.driver.cursor()
         cursor.execute(*self._bound(sql, parameters or {}))
-        while rows := cursor.fetchmany(self.BATCH_ROWS):
-            names = [column[0] for column in cursor.description]
-            yield pa.table([_array([row[n] for row in rows]) for n in range(len(names))], names)
+
+        def fetch(size: int) -> list[pa.Table]:
+            rows, names = cursor.fetchmany(size), [column[0] for column in cursor.description]
+            return [pa.table([_array([row[n] for row in rows]) for n in range(len(names))], names)]
+
+        yield from self._in_batches(fetch)
         cursor.close()
 
     def all_columns(self, relation: str, parameters: Parameters) -> str:
@@ -83,16 +95,23 @@ class Connection:
     def commit(self) -> None:
         self.execute("COMMIT")
 
+    def cancel(self) -> None:
+        """Ends the query that another thread is reading."""
+        raise NotImplementedError
+
+    def _in_batches(self, fetch: Callable[[int], list[pa.Table]]) -> Iterator[pa.Table]:
+        """Fetches until no rows are left. The wider the last rows were, the fewer it asks for."""
+        size = self.FIRST_BATCH_ROWS
+        while tables := list(filter(len, fetch(min(size, self.BATCH_ROWS)))):
+            size = 1 + self.BATCH_BYTES * sum(map(len, tables)) // (1 + sum(table.nbytes for table in tables))
+            yield from tables
+
     def _bound(self, sql: str, parameters: Parameters) -> tuple[str, list[Any] | None]:
         if self.MARKER == "%s":
             sql = sql.replace("%", "%%")
         # A date is bound as text, which is also how a release keeps it.
         values = [parameters[name] for name in PLACEHOLDER.findall(sql)]
         return PLACEHOLDER.sub(self.MARKER, sql), [v.isoformat() if isinstance(v, date) else v for v in values]
-
-
-def is_text(kind: pa.DataType) -> bool:
-    return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind))
 
 
 def plain_values(column: pa.Array) -> pa.Array:

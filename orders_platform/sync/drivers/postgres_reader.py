@@ -11,10 +11,13 @@ from orders_platform.settings.databases import PLACEHOLDER
 from orders_platform.sync.drivers.connection import Connection, Parameters
 from orders_platform.sync.drivers.decimals import as_decimals
 
+AS_THEY_ARE = re.compile("(small|big)int|integer|numeric|double precision|boolean|text")
+
 
 class PostgresReader(Connection):
     SETUP = ("SET TIME ZONE 'UTC'", "SET client_encoding = 'UTF8'")
-    AS_THEY_ARE = re.compile("(small|big)int|integer|numeric|double precision|boolean|date|timestamp with.*|text")
+    IS_FINITE = "{column}::text NOT LIKE '%infinity'"
+    HAS_NO_TIME = "{column} IS NULL OR {column} = '-infinity'"
 
     @staticmethod
     def open(engine: sa.Engine) -> Any:
@@ -28,9 +31,11 @@ class PostgresReader(Connection):
             return
         # COPY takes no bound values, and without it the driver would load the whole result.
         self.execute(f"DECLARE reading NO SCROLL CURSOR FOR {sql}", parameters)
-        while fetched := list(filter(len, self._result(f"FETCH {self.BATCH_ROWS} FROM reading", by_copy=False))):
-            yield from fetched
+        yield from self._in_batches(lambda size: list(self._result(f"FETCH {size} FROM reading", by_copy=False)))
         self.execute("CLOSE reading")
+
+    def cancel(self) -> None:
+        self.driver.adbc_cancel()
 
     def _result(self, sql: str, by_copy: bool) -> Iterator[pa.Table]:
         from adbc_driver_manager import AdbcStatusCode, OperationalError
@@ -44,14 +49,12 @@ class PostgresReader(Connection):
                 raise OperationalError(str(error), status_code=AdbcStatusCode.IO) from None
 
     def all_columns(self, relation: str, parameters: Parameters) -> str:
-        """Casts the types that would arrive as bytes, such as uuid, or as cents, as money does."""
         empty = f"(SELECT 1) AS one LEFT JOIN (SELECT * FROM {relation} LIMIT 0) AS src ON true"
         (blank,) = self.batches(f"SELECT src.* FROM {empty}", parameters)
         names = list(map(self.quoted, blank.column_names))
         types = ", ".join(f"pg_typeof(src.{name})::text AS c{n}" for n, name in enumerate(names))
         kinds = self.first_row(f"SELECT {types} FROM {empty}", parameters) or []
-        casts = ["" if self.AS_THEY_ARE.fullmatch(k) else "::numeric" if k == "money" else "::text" for k in kinds]
-        return ", ".join(f"src.{name}{cast} AS {name}" for name, cast in zip(names, casts, strict=True))
+        return ", ".join(f"{_readable(f'src.{name}', kind)} AS {name}" for name, kind in zip(names, kinds, strict=True))
 
     def _bound(self, sql: str, parameters: Parameters) -> tuple[str, list[Any] | None]:
         numbers = iter(range(1, len(sql)))
@@ -65,6 +68,15 @@ def conninfo(engine: sa.Engine) -> str:
     options: dict[str, Any] = engine.url.translate_connect_args(username="user", database="dbname")
     options.update(engine.url.query)
     return make_conninfo(**options)
+
+
+def _readable(column: str, kind: str) -> str:
+    """Casts the types that would arrive as bytes, such as uuid, or as cents, as money does."""
+    if kind == "date" or kind.startswith("timestamp with"):
+        return f"CASE WHEN isfinite({column}) THEN {column} END"  # Arrow has no `infinity`
+    if AS_THEY_ARE.fullmatch(kind):
+        return column
+    return f"{column}::numeric" if kind == "money" else f"{column}::text"
 
 
 def _without_extension(column: pa.Array) -> pa.Array:

@@ -16,6 +16,14 @@ class Sqlite(Connection):
         # As a number, an amount would become a binary fraction.
         return "TEXT" if pa.types.is_decimal(field.type) else super().column_type(field, key)
 
+    def keeps(self, column_type: str, values: pa.DataType) -> bool:
+        if pa.types.is_timestamp(values):  # any column keeps its text, but readers cut that of a DATE
+            return column_type.upper() != "DATE"
+        return pa.types.is_floating(values) or super().keeps(column_type, values)
+
+    def cancel(self) -> None:
+        self.driver.interrupt()
+
     def insert(self, table: str, rows: pa.Table, has_our_types: bool = False) -> None:
         names, markers = ", ".join(map(self.quoted, rows.column_names)), ", ".join("?" * rows.num_columns)
         self._for_each_row(f"INSERT INTO {self.table(table)} ({names}) VALUES ({markers})", rows)
