@@ -19,12 +19,15 @@ from upath import UPath
 
 from orders_platform.errors import Blocked, Busy, SettingsError
 from orders_platform.lakehouse.warehouse import Warehouse
+from orders_platform.settings.folders import write_whole
 from orders_platform.sync.database import Database
 from orders_platform.sync.drivers.connect import connect
 from orders_platform.sync.file_rows import file_rows
 from orders_platform.sync.progress import SyncResult, local_path, sync_folder
 from orders_platform.sync.rows_to_send import HASH, Batches, RowsToSend
 from orders_platform.sync.target_table import TargetTable
+
+UNFILLED = "unfilled"  # stands until added columns have their values; MySQL keeps them, empty, after a failure
 
 
 @backoff.on_exception(backoff.constant, Busy, max_tries=3, logger=None)
@@ -43,11 +46,14 @@ def sync_out(warehouse: Warehouse, name: str, dry_run: bool, full: bool) -> Sync
         wanted = rows.hashes()
         sent = _sent_rows(target, recorded, wanted.schema)
         target.require_exact(rows.schema)
-        is_fresh, is_outdated = _differences(wanted, sent, full or target.lacks_columns(rows.schema))
+        adds_columns = bool(target.columns) and target.lacks_columns(rows.schema)
+        is_fresh, is_outdated = _differences(wanted, sent, full or adds_columns or (folder / UNFILLED).exists())
         fresh, outdated = wanted.select(key).filter(is_fresh), sent.select(key).filter(is_outdated)
         _require_unique_keys(wanted.select(key), fresh, len(sent) - len(outdated))
         gone = outdated.join(fresh, key, join_type="left anti") if outdated else outdated
         if not dry_run and (outdated or fresh or not version or not target.columns):
+            if adds_columns:
+                write_whole(folder / UNFILLED, b"")
             target.prepare(rows.schema, key)
             if outdated:
                 target.delete(outdated)
@@ -152,5 +158,5 @@ def _write_record(folder: UPath, sent: pa.Table) -> str:
 def _commit(target: TargetTable, folder: UPath, version: str) -> None:
     earlier = [record for record in folder.glob("*.parquet") if record.stem != version]
     target.commit(version)
-    for record in earlier:
-        record.unlink(missing_ok=True)
+    for file in (*earlier, folder / UNFILLED):
+        file.unlink(missing_ok=True)

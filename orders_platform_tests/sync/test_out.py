@@ -99,12 +99,16 @@ def test_only_new_files_are_read_and_no_key_gets_in_twice(shop, monkeypatch):
     assert changes(shop) == (0, 3) and shop.report() == {}
 
 
-def test_a_column_that_someone_dropped_is_filled_again(shop):
+def test_a_column_that_someone_dropped_is_filled_again(shop, monkeypatch):
     shop.configure(SYNC_OUT)
     publish(shop.project, [{"order_id": "A", "total_amount": Decimal("1.10")}])
     shop.sync("copy")
     shop.sql("ALTER TABLE report DROP COLUMN total_amount")
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(TargetTable, "commit", lambda *_: exit())
+        shop.sync("copy")
     assert changes(shop) == (1, 0) and shop.report() == {"A": "1.10"}
+    assert changes(shop) == (0, 0)
 
 
 @pytest.mark.slow

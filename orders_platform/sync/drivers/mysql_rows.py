@@ -13,7 +13,7 @@ from orders_platform.sync.database import DatabaseError
 from orders_platform.sync.drivers.decimals import as_decimals
 
 SEPARATOR, NULL = b"\xff", b"\xfe"  # UTF-8 has neither, so no cell needs escaping
-# The protocol's codes for types. TIMESTAMP is the one that is an instant.
+# The protocol's codes for types, as in pymysql.constants.FIELD_TYPE. TIMESTAMP is the one that is an instant.
 FLOAT, TIMESTAMP, BIT = 4, 7, 16
 TYPES = {
     **dict.fromkeys((1, 2, 3, 8, 9, 13, BIT), pa.int64()), FLOAT: pa.float64(), 5: pa.float64(), 246: pa.decimal128(38),
