@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 INSTALLED := .venv/installed
 TESTS := orders_platform_tests
@@ -10,8 +10,8 @@ DEMO := --source data/raw/orders --warehouse data/warehouse
 install: $(INSTALLED)
 
 # Compiled bytecode halves the time of a small run.
-$(INSTALLED): pyproject.toml constraints.txt
-	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+$(INSTALLED): pyproject.toml constraints.txt .python-version
+	$(BIN)/python -V 2>/dev/null | grep -qF " $$(cat .python-version)." || $(PYTHON) -m venv --clear .venv
 	$(BIN)/python -m pip install --quiet uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode -c constraints.txt -e '.[dev,s3,postgresql,mysql]'
 	$(BIN)/python -m compileall -q orders_platform
@@ -36,7 +36,7 @@ test: install
 test-slow: install
 	$(BIN)/pytest -q -n 2 $(EMBEDDED_TESTS) -m slow
 
-# The reader and the rules on Apache Spark. Needs Java 17.
+# The reader and the rules on Apache Spark. Needs Java 25.
 test-jvm: install
 	TEST_ENGINE=jvm $(BIN)/pytest -q $(TESTS)/intake $(TESTS)/rules
 
@@ -44,7 +44,7 @@ test-jvm: install
 test-live: install
 	$(BIN)/pytest -q $(TESTS)/live
 
-# A Spark cluster, a catalog and S3. Needs Java 17, Maven and micromamba.
+# A Spark cluster, a catalog and S3. Needs Java 25, Maven and micromamba.
 test-cluster: install
 	.ci/install-services
 	$(BIN)/pytest -q -rs $(TESTS)/cluster -m "not slow"
@@ -78,4 +78,4 @@ bench: install
 	$(BIN)/python -m benchmarks --report
 
 constraints:
-	$(BIN)/uv pip compile --quiet pyproject.toml --all-extras --no-header --no-annotate -o constraints.txt
+	$(BIN)/uv pip compile --quiet --upgrade pyproject.toml --all-extras --no-header --no-annotate -o constraints.txt

@@ -2,17 +2,15 @@
 
 from collections.abc import Callable, Iterator
 from functools import wraps
-from typing import ParamSpec, TypeVar
 
 import dagster as dg
 
 from orders_platform.errors import OrdersError
 
-Parameters = ParamSpec("Parameters")
-Item = TypeVar("Item")
 
-
-def reason_first(step: Callable[Parameters, Iterator[Item]]) -> Callable[Parameters, Iterator[Item]]:
+def reason_first[**Parameters, Item](
+    step: Callable[Parameters, Iterator[Item]],
+) -> Callable[Parameters, Iterator[Item]]:
     """Logs an OrdersError, and raises it as a Failure. Dagster shows any other error below its own stack trace."""
 
     @wraps(step)

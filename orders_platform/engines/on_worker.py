@@ -1,7 +1,6 @@
 """Runs a plain function on one worker, for what only the cluster can see."""
 
 from collections.abc import Callable, Iterator
-from typing import TypeVar
 
 import msgspec
 import pyarrow as pa
@@ -9,11 +8,10 @@ from pyspark.sql import SparkSession
 
 from orders_platform import errors
 
-Result = TypeVar("Result")
 PIECE_BYTES = 1 << 20  # Spark Connect limits the size of a row
 
 
-def on_worker(spark: SparkSession, function: Callable[[], Result], result_type: type[Result]) -> Result:
+def on_worker[Result](spark: SparkSession, function: Callable[[], Result], result_type: type[Result]) -> Result:
     """An OrdersError that the function raises is raised here."""
 
     def call(_: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:

@@ -41,7 +41,7 @@ S3_CREDENTIALS = (
 
 def launch(settings: Settings, factory: SessionFactory) -> SparkSession:
     if not os.environ.get("JAVA_HOME") and not shutil.which("java"):
-        raise OrdersError("Apache Spark needs Java, and there is none.", 'Install Java 17, or set engine = "embedded".')
+        raise OrdersError("Apache Spark needs Java, and there is none.", 'Install Java 25, or set engine = "embedded".')
     config = launch_config(settings)
     # PySpark takes the workers' Python from this variable only.
     if python := config.get("spark.pyspark.python"):

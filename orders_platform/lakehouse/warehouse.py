@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cached_property, partial
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
@@ -26,7 +26,6 @@ from orders_platform.settings import Settings
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
-Result = TypeVar("Result")
 TIMESTAMP = pa.timestamp("us", "UTC")
 ARROW_TYPES = {
     "string": pa.string(),
@@ -63,7 +62,7 @@ class Warehouse:
     def list_source(self) -> Listing:
         return self.at_source(partial(list_order_files, self.settings), Listing)
 
-    def at_source(self, function: Callable[[], Result], result_type: type[Result]) -> Result:
+    def at_source[Result](self, function: Callable[[], Result], result_type: type[Result]) -> Result:
         """Runs a function where the source can be seen: here if possible, as that needs no Spark session."""
         source, spark = self.settings.source, self.settings.spark
         if self.engine.is_remote and (spark.list_on_worker or not ("://" in source or os.path.isdir(source))):

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed, wait
 from contextlib import suppress
 from threading import Event, Lock
-from typing import TypeVar
 
 import sqlalchemy as sa
 
@@ -14,7 +13,6 @@ from orders_platform.sync.drivers.connect import connect
 from orders_platform.sync.drivers.connection import Connection
 
 CANCEL_SECONDS = 5  # after which a server that does not answer is left behind
-Result = TypeVar("Result")
 
 
 class Readers:
@@ -23,7 +21,7 @@ class Readers:
         self._open: set[Connection] = set()
         self._closing = Lock()  # a connection must not close while it is being cancelled
 
-    def run(self, tasks: Sequence[Callable[[Connection], Result]]) -> list[Result]:
+    def run[Result](self, tasks: Sequence[Callable[[Connection], Result]]) -> list[Result]:
         """Runs them at once, each with a connection of its own. The first failure cancels the others."""
         pool = ThreadPoolExecutor(len(tasks))
         futures = [pool.submit(self._connected, task) for task in tasks]
@@ -36,7 +34,7 @@ class Readers:
             raise
         return [future.result() for future in futures]
 
-    def _connected(self, task: Callable[[Connection], Result]) -> Result:
+    def _connected[Result](self, task: Callable[[Connection], Result]) -> Result:
         with connect(self.engine, self.database, read_only=True) as connection:
             with self._closing:
                 self._open.add(connection)

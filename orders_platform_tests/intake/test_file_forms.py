@@ -101,7 +101,7 @@ ONE_BAD_RECORD = {
     "nan.json": (A + order("X", total_amount=float("nan")) + B, "'NaN' is not an amount"),
     "surrogate.json": (A + order("\ud800") + B, "not valid JSON"),
     "twice.json": (A + order("X", orderId="Y") + B, "given twice"),
-    "deep.jsonl": (A + '{"a":' * 5000 + "1" + "}" * 5000 + "\n" + B, "nested"),
+    "deep.jsonl": (A + '{"a":' * 200_000 + "1" + "}" * 200_000 + "\n" + B, "nested"),
     "bad_items.json": (A + order("X", items=[{"quantity": "two", "unit_price": 1}]) + B, "quantity 'two'"),
 }
 REFUSED = {

@@ -16,7 +16,7 @@ from orders_platform.intake.chunks import Refused
 from orders_platform.intake.formats.json_objects import BAD_JSON, DECODER, ENCODER
 
 CHUNK_RECORDS = 1024  # few enough that their Python objects stay in the processor's cache
-TOO_DEEP = "nested deeper than the limit of about 1,000 levels"  # Python's recursion limit
+TOO_DEEP = "nested too deeply, by over 1,000 levels"  # how many more are read depends on Python's stack
 PARTS = msgspec.json.Decoder(list[msgspec.Raw] | dict[str, msgspec.Raw])
 WHOLE = msgspec.json.Decoder(msgspec.Raw)
 BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
