@@ -123,7 +123,7 @@ REFUSED = {
     "cut_lines.json": (f"[\n{A.strip()},\n{B}", "cut off"),
     "cut_indented.json": (INDENTED[:-5], "cut off"),
     "two_wrappers.json": (f'{{"a": [{A}], "b": [{B}]}}', "`records`"),
-    "deep.json": ("[" * 100_000, "nested"),
+    "deep.json": ("[" * 1_000_000, "nested"),
     "cut.csv.gz": (gzip.compress(CLEAN.encode())[:-12], "gzip"),
     "bomb.csv.gz": (gzip.compress(b"\n" * (1 << 20)) * 70, "unpacks to more than"),
     "long_line.csv": (between("x" * ((16 << 20) + 1)), "longer than the limit"),

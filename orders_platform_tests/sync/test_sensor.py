@@ -37,6 +37,7 @@ def test_a_sync_out_follows_each_change_and_catches_up_after_an_outage(shop, cli
     database.mkdir()
     assert tick() is False and "The next try is in" in tick()
     monkeypatch.setattr(time, "time", lambda: start + 100)
+    monkeypatch.setattr(time, "time_ns", lambda: int((start + 100) * 1e9))  # which dates a run's end
     assert tick() is False and "The next try is in 120 s" in tick()
     database.rmdir()
     away.rename(database)
