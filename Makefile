@@ -3,6 +3,8 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 TESTS := orders_platform_tests
 EMBEDDED_TESTS := $(TESTS) $(foreach folder,live cluster install databases_live,--ignore $(TESTS)/$(folder))
+# Dagster flushes each event to disk, which is a quarter of a test's time. So tests work in memory where 4 GB are free.
+IN_MEMORY := $(shell df -Pk /dev/shm 2>/dev/null | awk 'NR == 2 && $$4 > 4000000 { print "TMPDIR=/dev/shm" }')
 DEMO := --source data/raw/orders --warehouse data/warehouse
 
 .PHONY: install demo ui test test-slow test-jvm test-live test-cluster test-cluster-slow test-install test-databases soak lint bench constraints
@@ -30,11 +32,11 @@ ui: install
 	$(BIN)/orders ui
 
 test: install
-	$(BIN)/pytest -q -n 2 $(EMBEDDED_TESTS) -m "not slow"
+	$(IN_MEMORY) $(BIN)/pytest -q -n 2 $(EMBEDDED_TESTS) -m "not slow"
 
 # Killed processes, a full disk and longer stories, on the embedded engine.
 test-slow: install
-	$(BIN)/pytest -q -n 2 $(EMBEDDED_TESTS) -m slow
+	$(IN_MEMORY) $(BIN)/pytest -q -n 2 $(EMBEDDED_TESTS) -m slow
 
 # The reader and the rules on Apache Spark. Needs Java 25.
 test-jvm: install
@@ -42,7 +44,7 @@ test-jvm: install
 
 # The real webserver and daemon. Needs Chromium.
 test-live: install
-	$(BIN)/pytest -q $(TESTS)/live
+	$(IN_MEMORY) $(BIN)/pytest -q $(TESTS)/live
 
 # A Spark cluster, a catalog and S3. Needs Java 25, Maven and micromamba.
 test-cluster: install
@@ -61,7 +63,7 @@ test-install: install
 # Syncs with real PostgreSQL and MariaDB servers on loopback.
 test-databases: install
 	.ci/install-databases
-	$(BIN)/pytest -q $(TESTS)/databases_live
+	$(IN_MEMORY) $(BIN)/pytest -q $(TESTS)/databases_live
 
 # Kills and overlaps commands at random, and compares the tables with a model. ARGS="--operations 100 --seed 2"
 soak: install

@@ -2,12 +2,15 @@
 
 import tomllib
 
+import pytest
+
 from orders_platform_tests.sync.shop import SYNC_IN, SYNC_OUT, Shop
 
 from .command import orders
 from .test_catalog import use_catalog
 
 
+@pytest.mark.slow
 def test_a_database_follows_a_catalogs_table(project, spark_connect_url):
     shop = Shop(project, "sqlite:///shop.db")
     shop.configure(SYNC_IN + SYNC_OUT)
