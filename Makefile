@@ -36,7 +36,7 @@ test: install
 
 # Killed processes, a full disk and longer stories, on the embedded engine.
 test-slow: install
-	$(IN_MEMORY) $(BIN)/pytest -q -n 2 $(EMBEDDED_TESTS) -m slow
+	$(IN_MEMORY) $(BIN)/pytest -q -rfEs -n 2 $(EMBEDDED_TESTS) -m slow
 
 # The reader and the rules on Apache Spark. Needs Java 25.
 test-jvm: install

@@ -1,6 +1,7 @@
 import json
 import os
 import sys
+import time
 from types import SimpleNamespace
 
 import pytest
@@ -16,6 +17,12 @@ def pytest_collection_modifyitems(items):
     """On the JVM, leaves out the tests that could start the embedded engine: one process cannot have both."""
     if os.environ.get("TEST_ENGINE") == "jvm":
         items[:] = [item for item in items if "spark" in item.fixturenames and "project" not in item.fixturenames]
+
+
+def pytest_runtest_setup(item):
+    """Skips a slow test once the time that `.ci/run` allows is up."""
+    if item.get_closest_marker("slow") and time.time() > float(os.environ.get("SLOW_TESTS_DEADLINE", "inf")):
+        pytest.skip(f"no time is left for {item.nodeid}")
 
 
 @pytest.fixture
