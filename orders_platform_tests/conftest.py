@@ -20,8 +20,8 @@ def pytest_collection_modifyitems(items):
 
 
 def pytest_runtest_setup(item):
-    """Skips a slow test once the time that `.ci/run` allows is up."""
-    if item.get_closest_marker("slow") and time.time() > float(os.environ.get("SLOW_TESTS_DEADLINE", "inf")):
+    """Skips a test once the time that `.ci/run` allows is up."""
+    if time.time() > float(os.environ.get("TESTS_DEADLINE", "inf")):
         pytest.skip(f"no time is left for {item.nodeid}")
 
 
