@@ -36,7 +36,7 @@ test: install
 
 # Killed processes, a full disk and longer stories, on the embedded engine.
 test-slow: install
-	$(IN_MEMORY) $(BIN)/pytest -q -rfEs -n 2 $(EMBEDDED_TESTS) -m slow
+	$(IN_MEMORY) $(BIN)/pytest -q -n 2 $(EMBEDDED_TESTS) -m slow
 
 # The reader and the rules on Apache Spark. Needs Java 25.
 test-jvm: install
@@ -49,12 +49,12 @@ test-live: install
 # A Spark cluster, a catalog and S3. Needs Java 25, Maven and micromamba.
 test-cluster: install
 	.ci/install-services
-	$(BIN)/pytest -q -rs $(TESTS)/cluster -m "not slow"
+	$(BIN)/pytest -q $(TESTS)/cluster -m "not slow"
 
 # The longer stories on Apache Spark, which CI has no time for.
 test-cluster-slow: install
 	.ci/install-services
-	$(BIN)/pytest -q -rs $(TESTS)/cluster -m slow
+	$(BIN)/pytest -q $(TESTS)/cluster -m slow
 
 # The package, from a wheel and from git, outside the checkout.
 test-install: install
